@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(linewatch VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LINEWATCH_TESTS "Build the tests, workloads and benchmarks" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(-Wl,--as-needed)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# One folder is one library: lw_library(NAME DEPENDENCY...) builds the folder's sources as lw_NAME.
+function(lw_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(lw_${name} STATIC ${sources})
+  target_include_directories(lw_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/agent)
+  target_link_libraries(lw_${name} PUBLIC ${ARGN})
+endfunction()
+
+# In the order of their dependencies: a folder may use only those before it.
+foreach(folder
+    agent/sys bpf agent/pmu agent/process agent/decode agent/sources agent/profile agent/naming
+    agent/snapshot exporters agent/pipeline agent/daemon agent/cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(LINEWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

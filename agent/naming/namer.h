@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "naming/names.h"
+#include "process/place.h"
+#include "sys/files.h"
+
+namespace lw {
+
+// A thread's user stack, taken at a watchpoint trap: just after the access.
+struct Stack {
+  // rax rcx rdx rbx rsp rbp rsi rdi r8..r15, then rip, which is past the accessing instruction.
+  std::array<uint64_t, 17> registers{};
+  std::vector<uint8_t> bytes;  // from rsp up, at most 4 KiB
+  std::vector<Mapping> code;   // the executable mappings of the process
+};
+
+// One access to name.
+struct Question {
+  int pid = 0;           // through which files are reached; it may have exited
+  FileRef program;       // the process's main executable, if known
+  CodePlace code;        // the first byte of the accessing instruction
+  DataPlace data;        // the first byte accessed
+  uint64_t address = 0;  // that byte's address in the process
+  unsigned size = 0;     // 0 if unknown
+  // The address minus a thread pointer of the process, where it lies just below one.
+  std::optional<int64_t> tls_offset;
+  std::optional<Stack> stack;
+};
+
+// Names code and data on a thread of its own, which has a confined child process parse the files.
+class Namer {
+ public:
+  explicit Namer(Roots roots);
+  // Returns promptly, whatever the child is doing.
+  ~Namer();
+
+  // Never blocks. The future always gets a value, if only an empty one with a hint.
+  std::shared_future<Names> ask(Question question);
+
+ private:
+  class Worker;
+  std::shared_ptr<Worker> worker_;
+};
+
+// main() calls this first: if this process is the naming child, it serves and does not return.
+void become_naming_child_if_asked(int argc, char** argv);
+
+}  // namespace lw

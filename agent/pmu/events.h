@@ -1,0 +1,58 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bpf/sample.h"
+#include "sys/cpus.h"
+#include "sys/files.h"
+#include "sys/result.h"
+
+namespace lw::pmu {
+
+// What the user asked for.
+struct Request {
+  unsigned ops = LW_OP_RMW;        // -t, as an lw_op mask
+  std::vector<std::string> specs;  // each -e, as typed
+  std::optional<unsigned> ldlat;
+  bool user = true;
+  bool kernel = true;
+  std::optional<uint64_t> period;  // -c; without it the kernel holds `frequency`
+  unsigned frequency = 0;          // samples a second, for each CPU and event
+};
+
+// One event on one PMU, ready to open.
+struct Event {
+  std::string name;      // the same on every PMU of a hybrid: "mem-loads"
+  std::string encoding;  // perf's spelling: "cpu/mem-loads,ldlat=30/pp"
+  // Complete but for what the scope decides: disabled, inherit, enable_on_exec, read_format, clock.
+  perf_event_attr attr{};
+  std::optional<perf_event_attr> leader;  // must head the event's group
+  CpuList cpus;                           // empty for all
+
+  // For the BPF program.
+  unsigned ops = 0;          // the lw_op mask to keep
+  unsigned fields = 0;       // lw_field bits
+  unsigned min_latency = 0;  // drop the loads at or below this
+  // What the event's firing means: data_src = (data_src & ~implied_mask) | implied_bits.
+  uint64_t implied_mask = 0;
+  uint64_t implied_bits = 0;
+};
+
+struct Plan {
+  std::string source;  // "pebs" or "ibs"
+  std::vector<Event> events;
+  // The driver fills data_src only on kernels whose perf_sample_data has sample_flags.
+  bool needs_sample_flags = false;
+  std::vector<std::string> notes;  // what the user should know, such as a rounded period
+};
+
+// Chooses and encodes the events of this machine. A machine without a memory PMU gives ENODEV; a
+// request that this machine's PMU cannot serve gives a usage error.
+Result<Plan> plan(const Roots& roots, const Request& request);
+
+}  // namespace lw::pmu

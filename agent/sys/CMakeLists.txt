@@ -1,0 +1,1 @@
+lw_library(sys fmt::fmt absl::strings Threads::Threads)

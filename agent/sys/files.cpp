@@ -1,0 +1,86 @@
+#include "sys/files.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "sys/fd.h"
+
+namespace lw {
+
+Result<std::string> read_file(const std::string& path, size_t limit) {
+  const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) return system_error("cannot open " + path);
+  std::string text;
+  std::array<char, 16384> chunk;
+  while (text.size() <= limit) {
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd.get(), chunk.data(), chunk.size()));
+    if (got < 0) return system_error("cannot read " + path);
+    if (got == 0) return text;
+    text.append(chunk.data(), got);
+  }
+  return system_error("cannot read " + path, EFBIG);
+}
+
+std::optional<std::string> read_value(const std::string& path) {
+  auto text = read_file(path);
+  if (!text) return std::nullopt;
+  absl::StripAsciiWhitespace(&*text);
+  return std::move(*text);
+}
+
+std::optional<long> read_number(const std::string& path) {
+  long number = 0;
+  if (!absl::SimpleAtoi(read_value(path).value_or(""), &number)) return std::nullopt;
+  return number;
+}
+
+std::optional<std::string> keyed_value(std::string_view text, std::string_view key) {
+  for (const absl::string_view line :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), '\n')) {
+    const size_t colon = line.find(':');
+    if (colon != absl::string_view::npos && absl::StripAsciiWhitespace(line.substr(0, colon)) ==
+                                                absl::string_view(key.data(), key.size())) {
+      return std::string(absl::StripAsciiWhitespace(line.substr(colon + 1)));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+  if (!directory) return names;
+  while (const dirent* entry = ::readdir(directory.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<int> list_numbers(const std::string& path) {
+  std::vector<int> numbers;
+  for (const std::string& name : list_directory(path)) {
+    if (int number = 0; absl::SimpleAtoi(name, &number)) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+Result<> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t wrote = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
+    if (wrote < 0) return system_error("cannot write");
+    bytes.remove_prefix(wrote);
+  }
+  return {};
+}
+
+}  // namespace lw

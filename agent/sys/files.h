@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sys/result.h"
+
+namespace lw {
+
+// Where /sys and /proc are.
+struct Roots {
+  std::string sys = "/sys";
+  std::string proc = "/proc";
+};
+
+// The whole of a file, or EFBIG once it has given more than `limit` bytes.
+Result<std::string> read_file(const std::string& path, size_t limit = 1 << 20);
+
+// A one-value file of /sys or /proc, without the white space around it.
+std::optional<std::string> read_value(const std::string& path);
+std::optional<long> read_number(const std::string& path);
+
+// The value after "`key`:" in text shaped like /proc/PID/status or /proc/cpuinfo.
+std::optional<std::string> keyed_value(std::string_view text, std::string_view key);
+
+// The sorted names in a directory; none if it cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+// Those names that are numbers: the processes of /proc, the threads of /proc/PID/task.
+std::vector<int> list_numbers(const std::string& path);
+
+Result<> write_all(int fd, std::string_view bytes);
+
+}  // namespace lw
