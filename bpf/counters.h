@@ -35,9 +35,10 @@
   X(IO, load_io, LW_HAS_LEVEL, 1, "Loads from I/O memory")                                        \
   X(UNCACHED, load_uncached, LW_HAS_LEVEL, 1, "Loads from uncached memory")                       \
   X(MISS, load_miss, LW_HAS_LEVEL, 1, "Loads that missed a level, served by an unknown one")      \
+  X(LOAD_NO_LEVEL, load_no_level, LW_HAS_LEVEL, 1, "Loads without a level")                       \
   X(STORE_L1_HIT, store_l1_hit, LW_HAS_LEVEL, 2, "Stores that hit L1")                            \
   X(STORE_L1_MISS, store_l1_miss, LW_HAS_LEVEL, 2, "Stores that missed L1")                       \
-  X(STORE_UNCACHED, store_uncached, LW_HAS_LEVEL, 2, "Stores to uncached memory")                 \
+  X(STORE_UNCACHED, store_uncached, LW_HAS_LEVEL, 2, "Stores to uncached or I/O memory")          \
   X(STORE_ANY_CACHE, store_any_cache, LW_HAS_LEVEL, 2, "Stores served at an unnamed cache level") \
   X(STORE_NO_LEVEL, store_no_level, LW_HAS_LEVEL, 2, "Stores without a level")
 
