@@ -1,0 +1,23 @@
+find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
+find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
+pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf)
+
+# lw_skeleton(NAME) builds NAME.bpf.c into NAME.skel.h, which users of the target NAME_skeleton
+# can include. -mcpu=v2 keeps to the instructions of Linux 5.10.
+function(lw_skeleton name)
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(
+    OUTPUT ${out}.skel.h
+    COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -Werror -MD -MF ${out}.d
+            -MT ${out}.skel.h -I${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c -o ${out}.full.o
+    COMMAND ${BPFTOOL} gen object ${out}.bpf.o ${out}.full.o
+    COMMAND ${BPFTOOL} gen skeleton ${out}.bpf.o name ${name}_bpf > ${out}.skel.h
+    DEPENDS ${name}.bpf.c
+    DEPFILE ${out}.d)
+  add_library(${name}_skeleton INTERFACE ${out}.skel.h)
+  target_include_directories(${name}_skeleton SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name}_skeleton INTERFACE PkgConfig::LIBBPF)
+endfunction()
+
+lw_skeleton(linewatch)

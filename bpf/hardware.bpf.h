@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Classifies, filters and counts a PEBS or IBS sample, in the NMI that delivered it.
+#pragma once
+
+#include "table.h"
+#include "task.bpf.h"
+
+// Two for each CPU: one is written while user space drains the other.
+MAPPED_ARRAY(tables, struct lw_table, 1);
+
+__noinline __u64 classify(__u64 data_src, __u64 addr) {
+  return lw_classify(data_src, addr);
+}
+
+__noinline __u64 find_event(__u32 type, __u64 event_config) {
+  __u32 i = 0;
+  for (; i + 1 < config.event_count && i < LW_MAX_EVENTS; i++) {
+    if (config.events[i].type == type && config.events[i].config == event_config) break;
+  }
+  return i;
+}
+
+static __always_inline __u32 read_latency(struct perf_sample_data* data) {
+  // Drivers write the low half only. The rest may be whatever was on the stack.
+  if (bpf_core_field_exists(data->weight.full)) return BPF_CORE_READ(data, weight.full);
+  return BPF_CORE_READ((struct perf_sample_data___5_10*)data, weight);
+}
+
+// Reads what the driver measured, and returns whether the event's filter keeps it.
+static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct lw_sample* sample) {
+  // The context really is this struct, and probe reads get past the verifier's view of it.
+  struct bpf_perf_event_data_kern* kern = (void*)ctx;
+  struct perf_sample_data* data = BPF_CORE_READ(kern, data);
+  __u64 index = 0;
+  if (config.event_count > 1) {
+    struct perf_event* source = BPF_CORE_READ(kern, event);
+    index = find_event(BPF_CORE_READ(source, attr.type), BPF_CORE_READ(source, attr.config));
+  }
+  if (index >= LW_MAX_EVENTS) return 0;
+  const struct lw_event* event = (const struct lw_event*)&config.events[index];
+
+  // A field without its flag is stack garbage. Kernels that have no flags clear the fields.
+  __u64 filled = ~0ULL;
+  if (bpf_core_field_exists(data->sample_flags)) filled = BPF_CORE_READ(data, sample_flags);
+
+  __u64 data_src = LW_SRC_OP_NA;
+  if (filled & PERF_SAMPLE_DATA_SRC) data_src = BPF_CORE_READ(data, data_src.val);
+  sample->data_src = (data_src & ~event->implied_mask) | event->implied_bits;
+  if (filled & PERF_SAMPLE_ADDR) sample->addr = ctx->addr;
+  if (filled & PERF_SAMPLE_WEIGHT_TYPE && event->fields & LW_HAS_LATENCY &&
+      sample->data_src & LW_SRC_LOAD) {
+    sample->latency = read_latency(data);
+  }
+  sample->ip = ctx->regs.rip;
+  sample->period = ctx->sample_period;
+  sample->event = event->index;
+  return lw_keeps(&event->filter, sample);
+}
+
+static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct lw_table* table) {
+  struct lw_sample sample = {};
+  table->taken++;
+  if (!read_sample(ctx, &sample) || !identify(&sample)) {
+    table->filtered++;
+    return;
+  }
+  const __u64 sample_class = classify(sample.data_src, sample.addr);
+  if (!lw_count(table, &sample, sample_class) || !sample.addr || !lw_op_of(sample.data_src)) return;
+  struct lw_entry* entry = lw_record(table, &sample, sample_class);
+  if (entry) read_memory(entry->code, sizeof(entry->code), sample.ip);
+}
+
+SEC("perf_event")
+int on_memory_sample(struct bpf_perf_event_data* ctx) {
+  struct lw_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  // Locked, so that user space sees it before we choose a table.
+  __sync_fetch_and_add(&cpu->sequence, 1);
+  const __u32 index = bpf_get_smp_processor_id() * 2 + (*(volatile __u64*)&cpu->active & 1);
+  struct lw_table* table = bpf_map_lookup_elem(&tables, &index);
+  if (table) count_sample(ctx, table);
+  __sync_fetch_and_add(&cpu->sequence, 1);
+  return 0;
+}

@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// One object holds every program, so that the kernel's BTF is parsed once.
+#include "hardware.bpf.h"
+#include "registers.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
