@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "bpf/sample.h"
+#include "pmu/kinds.h"
 #include "sys/cpus.h"
 #include "sys/files.h"
 #include "sys/result.h"
 
 namespace lw::pmu {
+
+inline constexpr size_t kMaxEvents = 48;
 
 // What the user asked for.
 struct Request {
@@ -44,8 +47,11 @@ struct Event {
 };
 
 struct Plan {
-  std::string source;  // "pebs" or "ibs"
-  std::vector<Event> events;
+  std::string source;         // "pebs" or "ibs"
+  std::vector<Event> events;  // no two with the same type and config
+  // The code to keep: -u and -k, narrowed by the modifiers of -e. Some drivers cannot filter.
+  bool user = true;
+  bool kernel = true;
   // The driver fills data_src only on kernels whose perf_sample_data has sample_flags.
   bool needs_sample_flags = false;
   std::vector<std::string> notes;  // what the user should know, such as a rounded period
@@ -54,5 +60,15 @@ struct Plan {
 // Chooses and encodes the events of this machine. A machine without a memory PMU gives ENODEV; a
 // request that this machine's PMU cannot serve gives a usage error.
 Result<Plan> plan(const Roots& roots, const Request& request);
+
+struct Listed {
+  const Kind* kind;
+  std::string usual_encoding;
+  Result<Plan> plan;  // of this event alone, or why the machine cannot sample it
+};
+
+// The named events of this machine's vendor, or of every vendor if it has no memory PMU, as the
+// options in the request would encode them.
+Result<std::vector<Listed>> list(const Roots& roots, Request request);
 
 }  // namespace lw::pmu

@@ -1,0 +1,1 @@
+lw_library(pmu lw_sys)

@@ -1,0 +1,136 @@
+// AMD's IBS: one event that tags any operation, and filters that depend on the kernel.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "pmu/vendor.h"
+
+namespace lw::pmu {
+namespace {
+
+constexpr std::array<const char*, 1> kPmuNames = {"ibs_op"};
+constexpr unsigned kMinLdlat = 128;
+constexpr unsigned kMaxLdlat = 2048;
+constexpr uint64_t kPeriodStep = 16;
+constexpr uint64_t kMinPeriod = 144;
+
+// Zen 3 cannot tell a modified line from a clean one. Nor can we, of a processor that we do not
+// know.
+bool reports_hitm(const Processor& processor, const Pmu& pmu) {
+  if (pmu.has_cap("zen4_ibs_extensions")) return true;
+  const int model = processor.model;
+  const bool is_zen3 =
+      processor.family == 0x19 && (model < 0x10 || (model >= 0x20 && model < 0x60));
+  return !is_zen3 && (processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine");
+}
+
+const Kind& kind_for(unsigned ops) {
+  return *std::ranges::find_if(
+      kinds(), [&](const Kind& kind) { return kind.source == "ibs" && kind.ops == ops; });
+}
+
+// A CPU runs one IBS event at a time, so names for loads and for stores become that one.
+Result<Wanted> merge(const std::vector<Wanted>& all) {
+  Wanted merged = all.front();
+  for (const Wanted& wanted : all) {
+    if (wanted.kind && wanted.kind->code) {
+      return usage_error(fmt::format("{} is an event of Intel's processors", wanted.kind->name),
+                         "This one has mem-load, mem-store and mem-ldst");
+    }
+    if (all.size() > 1 && (!wanted.kind || wanted.spec.user != merged.spec.user ||
+                           wanted.spec.kernel != merged.spec.kernel)) {
+      return usage_error("IBS runs only one event at a time", "Give -e a single event");
+    }
+    merged.ops |= wanted.ops;
+    if (wanted.ops & LW_OP_LOAD) merged.ldlat = wanted.ldlat;
+  }
+  return merged;
+}
+
+// What the driver would refuse among the user's own terms, and the operations that they let pass.
+Result<unsigned> check_terms(const Pmu& pmu, const Spec& spec) {
+  const Config config = LW_TRY(encode(pmu, spec.terms));
+  Config unknown = config;
+  for (const auto& entry : pmu.fields) entry.second.set(unknown, 0);
+  if (unknown != Config{}) {
+    return usage_error(fmt::format("'{}' sets bits that ibs_op has no term for", spec.text),
+                       "Use its terms by name, and -c for the period");
+  }
+  unsigned ops =
+      (pmu.get(config, "ldop") ? LW_OP_LOAD : 0) | (pmu.get(config, "stop") ? LW_OP_STORE : 0);
+  if (!ops) ops = LW_OP_RMW;
+  const uint64_t ldlat = pmu.get(config, "ldlat");
+  if (!ldlat) return ops;
+  if (ldlat < kMinLdlat || ldlat > kMaxLdlat) {
+    return usage_error(fmt::format("IBS takes an ldlat from {} to {}", kMinLdlat, kMaxLdlat),
+                       "--ldlat takes any other");
+  }
+  if (!(ops & LW_OP_LOAD)) return usage_error("IBS's ldlat drops every store", "Leave it out");
+  return LW_OP_LOAD;
+}
+
+// The hardware's threshold drops every store, so it serves only where none is wanted.
+void apply_ldlat(const Pmu& pmu, unsigned ldlat, Terms& terms, Event& event, Plan& plan) {
+  if (!(event.ops & LW_OP_LOAD)) {
+    plan.notes.emplace_back("--ldlat has no effect on stores");
+  } else if (event.ops == LW_OP_LOAD && pmu.has_cap("ldlat") && pmu.fields.contains("ldlat") &&
+             ldlat >= kMinLdlat && ldlat <= kMaxLdlat) {
+    put_term(terms, "ldlat", ldlat);
+    plan.notes.emplace_back(
+        "with its own ldlat, IBS may sample only loads that miss L3, which hides sharing between "
+        "cores that have the same L3; -t load,store avoids that");
+  } else {
+    event.min_latency = ldlat;
+  }
+}
+
+Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& plan) {
+  const Pmu& pmu = machine.pmus.front();
+  const Wanted wanted = LW_TRY(merge(all));
+  const Spec& spec = wanted.spec;
+  const unsigned passed = LW_TRY(check_terms(pmu, spec));
+  Event event{.cpus = pmu.cpus, .ops = wanted.ops & passed};
+  if (!event.ops) return outside_type(spec.text, passed);
+  event.name = spec.label.empty() ? kind_for(event.ops).name : spec.label;
+  event.fields = LW_HAS_LEVEL | LW_HAS_TLB | LW_HAS_LOCK;
+  if (event.ops & LW_OP_LOAD) {
+    event.fields |= LW_HAS_LATENCY | (reports_hitm(machine.processor, pmu) ? LW_HAS_HITM : 0);
+  }
+
+  Terms terms = spec.terms;
+  if (wanted.ldlat.value_or(0) && !pmu.get(LW_TRY(encode(pmu, terms)), "ldlat")) {
+    apply_ldlat(pmu, *wanted.ldlat, terms, event, plan);
+  }
+  // The driver's filters only save time: BPF applies the same ones. Without swfilt the driver
+  // refuses every exclude bit.
+  const bool has_swfilt = pmu.fields.contains("swfilt");
+  const bool filters_ops = has_swfilt && pmu.has_cap("swfilt_ldst") &&
+                           pmu.fields.contains("ldop") && pmu.fields.contains("stop");
+  const bool filters_mode = has_swfilt && spec.user != spec.kernel;
+  if (filters_ops || filters_mode) put_term(terms, "swfilt", 1);
+  if (filters_ops && (event.ops & LW_OP_LOAD)) put_term(terms, "ldop", 1);
+  if (filters_ops && (event.ops & LW_OP_STORE)) put_term(terms, "stop", 1);
+
+  event.attr = sampling_attr(pmu, LW_TRY(encode(pmu, terms)), spec);
+  const std::string modifier = filters_mode ? exclude_other_mode(spec, event.attr) : "";
+  event.encoding = fmt::format("{}/{}/{}", pmu.name, format_terms(terms), modifier);
+  if (spec.period) {
+    const uint64_t period = std::max(kMinPeriod, *spec.period / kPeriodStep * kPeriodStep);
+    event.attr.sample_period = period;
+    if (period != *spec.period) {
+      plan.notes.push_back(fmt::format("the period is {}: IBS takes multiples of {} from {} up",
+                                       period, kPeriodStep, kMinPeriod));
+    }
+  }
+  plan.needs_sample_flags = true;
+  plan.events.push_back(std::move(event));
+  return {};
+}
+
+}  // namespace
+
+const Vendor kAmd = {"ibs", kPmuNames, [](Pmu&) { return true; }, plan_ibs,
+                     [](const Kind&) { return std::string("ibs_op//"); }};
+
+}  // namespace lw::pmu
