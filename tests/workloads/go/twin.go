@@ -1,0 +1,3 @@
+package main
+
+const gap = 64
