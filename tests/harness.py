@@ -177,10 +177,15 @@ class Agent:
 
 
 @contextlib.contextmanager
-def serve(*options: Argument, ready: str = "/readyz") -> Iterator[Agent]:
-    """Starts `linewatch serve OPTIONS` on a free port, and waits until `ready` answers 200."""
+def serve(
+    *options: Argument, ready: str = "/readyz", cgroup: Path | None = None
+) -> Iterator[Agent]:
+    """Starts `linewatch serve OPTIONS` on a free port, and waits until `ready` answers 200.
+    The agent itself runs in `cgroup`, if one is given."""
     port = free_port()
     command = argv(LINEWATCH, "serve", "--listen", f"127.0.0.1:{port}", *options)
+    if cgroup:
+        command = in_cgroup(cgroup, command)
     with tempfile.NamedTemporaryFile() as log, started(command, stderr=log) as process:
         agent = Agent(process, port, Path(log.name))
 

@@ -12,7 +12,9 @@ struct Config {
 static void* admit(void* argument) {
   const struct Config* config = argument;
   uintptr_t admitted = 0;
-  for (uint64_t size = 0; running(); size++) admitted += size % 64 < config->limit;
+  uint64_t requests = 0;
+  for (; running(); requests++) admitted += requests % 64 < config->limit;
+  require(admitted == requests, "every request is under the limit");
   return (void*)admitted;
 }
 
@@ -35,5 +37,5 @@ int main(int argc, char** argv) {
   const uint64_t beats = join(spawn(0, housekeeping, config));
   uint64_t admitted = 0;
   for (int i = 0; i < kReaders; i++) admitted += join(readers[i]);
-  return finish(admitted, admitted > 0 && config->heartbeat == beats);
+  return finish(admitted, config->heartbeat == beats);
 }

@@ -10,6 +10,7 @@ struct Request {
 
 static struct Request* finished[2];
 static pthread_barrier_t barrier;
+static uint64_t reuses[2];
 static bool go_on = true;
 
 static void* process(void* argument) {
@@ -32,7 +33,7 @@ static void* process(void* argument) {
     if (self == 0) go_on = running() || steps == made;  // two rounds at least
     pthread_barrier_wait(&barrier);
   }
-  require(reused > 0, "malloc reused a block");
+  reuses[self] = reused;
   return (void*)steps;
 }
 
@@ -41,5 +42,5 @@ int main(int argc, char** argv) {
   pthread_barrier_init(&barrier, NULL, 2);
   const pthread_t workers[] = {spawn(0, process, NULL), spawn(1, process, (void*)1)};
   const uint64_t steps = join(workers[0]) + join(workers[1]);
-  return finish(steps, steps > 0);
+  return finish(steps, reuses[0] > 0 && reuses[1] > 0);
 }

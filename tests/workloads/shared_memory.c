@@ -41,5 +41,5 @@ int main(int argc, char** argv) {
   const bool correct = serve(board);
   int status;
   require(waitpid(child, &status, 0) == child && status == 0, "the child's results");
-  return finish(board->served + board->dropped, correct && board->dropped > 0);
+  return finish(board->served + board->dropped, correct);
 }

@@ -25,10 +25,11 @@ int main(int argc, char** argv) {
     counters.slots[i].owner = spawn(i, count_hits, (void*)(uintptr_t)i);
   }
   uint64_t total = 0;
+  bool correct = true;
   for (int i = 0; i < kThreads; i++) {
     const uint64_t hits = join(counters.slots[i].owner);
-    require(counters.slots[i].hits == hits, "a slot has its thread's hits");
+    correct &= counters.slots[i].hits == hits;
     total += hits;
   }
-  return finish(total, total > 0);
+  return finish(total, correct);
 }

@@ -1,0 +1,1 @@
+"""Programs with known answers, and the scoring of what linewatch says about them."""
