@@ -1,0 +1,5 @@
+add_executable(spinner spinner.c)
+target_compile_definitions(spinner PRIVATE _GNU_SOURCE)
+target_compile_options(spinner PRIVATE -O2 -g)
+target_include_directories(spinner PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(spinner PRIVATE Threads::Threads)

@@ -1,0 +1,46 @@
+"""Measures what linewatch costs, with 95% confidence intervals. It needs an idle machine."""
+
+import argparse
+import subprocess
+import sys
+
+from bench import memory, run, serve, twins
+
+BENCHMARKS = {
+    "twins": twins.measure,
+    "serve": serve.measure,
+    "run": run.measure,
+    "memory": memory.measure,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description=__doc__,
+        epilog="`scripts/bench grid` scores the verdicts and names; it has its own --help.",
+    )
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("--seconds", type=float, default=60, help="for each; about 60 by default")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    if options.seconds < 10:
+        parser.error("--seconds must be 10 or more")
+
+    missed = []
+    for name in options.names or BENCHMARKS:
+        print(f"\n== {name}", flush=True)
+        try:
+            met = BENCHMARKS[name](options.seconds)
+        except (RuntimeError, OSError, subprocess.SubprocessError) as error:
+            print(f"failed: {error}")
+            met = False
+        if not met:
+            missed.append(name)
+    print(f"\nNot met: {', '.join(missed)}" if missed else "\nEvery target is met.")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
