@@ -29,6 +29,7 @@ struct Access {
   std::optional<uint64_t> remote_hitm;
   std::vector<int> pids;
   std::map<int, std::string> threads;  // id to name
+  uint64_t unlisted_threads = 0;       // more of them, where saved JSON gives only their number
   std::vector<int> cpus;
   std::vector<int> nodes;
   Frame site;

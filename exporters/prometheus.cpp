@@ -1,0 +1,125 @@
+#include "exporters/prometheus.h"
+
+#include <fmt/core.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <limits>
+#include <sstream>
+
+#include "exporters/metrics.h"
+#include "exporters/schema.h"
+#include "exporters/untrusted.h"
+
+namespace lw {
+namespace metrics {
+namespace {
+
+constexpr size_t kMaxLabelBytes = 256;
+
+// FNV-1a: the same in every release, so that a series outlives an upgrade.
+uint64_t stable_hash(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+void add(snapshot::Tally& sum, const snapshot::Tally& tally) {
+  sum.samples += tally.samples;
+  sum.estimates += tally.estimates;
+  for (const auto& [level, latency] : tally.latency) sum.latency[level] += latency;
+}
+
+void add(snapshot::Cost& sum, const snapshot::Cost& cost) {
+  sum.samples += cost.samples;
+  sum.weight += cost.weight;
+}
+
+Rows gather(const snapshot::Snapshot& snapshot) {
+  Rows rows{snapshot};
+  for (const snapshot::Event& event : snapshot.events) {
+    snapshot::Event& row = rows.events[labels({{"event", event.name}})];
+    add(row.total, event.total);
+    row.enabled_seconds += event.enabled_seconds;
+    row.running_seconds += event.running_seconds;
+    row.sample_rate = std::max(row.sample_rate, event.sample_rate);
+  }
+  for (const snapshot::Workload& workload : snapshot.workloads) {
+    const Labels name = labels({{"workload", workload.name}});
+    rows.workloads[name].weight += workload.weight;
+    for (size_t i = 0; i < std::min(workload.events.size(), snapshot.events.size()); ++i) {
+      EventRow& row = rows.tallies[labels({{"event", snapshot.events[i].name}}, name)];
+      row.measured |= snapshot.events[i].measured;
+      add(row.tally, workload.events[i]);
+    }
+    for (size_t i = 0; i < kVerdictNames.size(); ++i) {
+      snapshot::Cost& row = rows.contention[labels({{"verdict", kVerdictNames[i]}}, name)];
+      const auto cost = workload.contention.find(static_cast<Verdict>(i));
+      if (cost != workload.contention.end()) add(row, cost->second);
+    }
+  }
+  for (const snapshot::Site& site : snapshot.sites) {
+    const std::string line = site.frame.line ? std::to_string(site.frame.line) : "";
+    add(rows.sites[labels({{"workload", site.workload},
+                           {"verdict", schema::name_of(site.verdict)},
+                           {"function", site.frame.function},
+                           {"file", site.frame.file},
+                           {"line", line},
+                           {"data", site.data}})],
+        site.cost);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Labels labels(std::initializer_list<std::pair<std::string_view, std::string_view>> pairs,
+              Labels before) {
+  for (const auto& [name, value] : pairs) {
+    if (value.empty()) continue;
+    std::string text = harmless(value, kMaxLabelBytes);
+    if (text != value) text += fmt::format("~{:016x}", stable_hash(value));
+    before.push_back({std::string(name), std::move(text)});
+  }
+  return before;
+}
+
+void Series::add(std::optional<double> value, const Labels& labels) {
+  if (!value) return;
+  prometheus::ClientMetric& metric = metrics.emplace_back();
+  metric.label = labels;
+  metric.counter.value = metric.gauge.value = *value;
+}
+
+void Series::add(const Latency& latency, const Labels& labels) {
+  prometheus::ClientMetric& metric = metrics.emplace_back();
+  metric.label = labels;
+  auto& histogram = metric.histogram;
+  for (size_t i = 0; i < latency.buckets.size(); ++i) {
+    histogram.sample_count += latency.buckets[i];
+    const bool last = i + 1 == latency.buckets.size();
+    histogram.bucket.push_back(
+        {histogram.sample_count, last ? std::numeric_limits<double>::infinity() : 8 << i});
+  }
+  histogram.sample_sum = static_cast<double>(latency.cycles);
+}
+
+}  // namespace metrics
+
+std::string render_prometheus(const snapshot::Snapshot& snapshot) {
+  const metrics::Rows rows = metrics::gather(snapshot);
+  std::ostringstream out;
+  // One family at a time, so that the model never holds every series.
+  std::vector<prometheus::MetricFamily> family(1);
+  for (const metrics::Definition& definition : metrics::definitions()) {
+    metrics::Series series;
+    definition.collect(rows, series);
+    if (series.metrics.empty()) continue;
+    family[0] = {"linewatch_" + definition.name, definition.help, definition.type,
+                 std::move(series.metrics)};
+    prometheus::TextSerializer().Serialize(out, family);
+  }
+  return std::move(out).str();
+}
+
+}  // namespace lw
