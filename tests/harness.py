@@ -33,13 +33,15 @@ def argv(*arguments: Argument) -> list[str]:
     return [str(argument) for argument in arguments]
 
 
-def wait_for(probe: Callable[[], T | None], what: str, seconds: float = 10) -> T:
+def wait_for(
+    probe: Callable[[], T | None], what: str, seconds: float = 10, interval: float = 0.05
+) -> T:
     """Returns the probe's first true value, or raises TimeoutError."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.05)
+        time.sleep(interval)
     return value
 
 

@@ -1,0 +1,7 @@
+# These run inside the guests, where a static program starts much sooner.
+foreach(tool play open_event)
+  add_executable(guest_${tool} tools/${tool}.cpp)
+  target_include_directories(guest_${tool} PRIVATE .)
+  target_link_libraries(guest_${tool} PRIVATE Threads::Threads -static)
+  set_target_properties(guest_${tool} PROPERTIES OUTPUT_NAME ${tool})
+endforeach()
