@@ -11,6 +11,8 @@ import harness
 SPINNER = harness.BUILD / "tests" / "bench" / "spinner"
 # Only a contended load keeps drawing bursts of watchpoints.
 LOADS = ("uncontended", "contended")
+# The kernel goes on cleaning up after a profiler has gone, which would inflate the next baseline.
+SETTLE_SECONDS = 0.7
 
 
 @dataclass(frozen=True)
@@ -18,19 +20,21 @@ class Gaps:
     """What was taken from the spinner in a window, as parts of all the CPUs' time."""
 
     cpu_seconds: float
-    interrupted: float  # by interrupts, BPF programs and traps
+    interrupted: float  # by interrupts, BPF programs and traps, of the time that it had a CPU
     preempted: float  # by any other task
     stolen: float  # by the hypervisor
 
     @staticmethod
     def between(before: str, after: str) -> "Gaps":
         """From two lines of the spinner's totals."""
-        elapsed, *lost = (float(b) - float(a) for a, b in zip(before.split(), after.split()))
-        return Gaps(elapsed, *(seconds / elapsed for seconds in lost))
+        seconds = (float(b) - float(a) for a, b in zip(before.split(), after.split()))
+        elapsed, interrupted, preempted, stolen = seconds
+        on_cpu = elapsed - preempted - stolen
+        return Gaps(elapsed, interrupted / on_cpu, preempted / elapsed, stolen / elapsed)
 
     @property
     def in_guest(self) -> float:
-        return self.interrupted + self.preempted
+        return self.interrupted * (1 - self.preempted - self.stolen) + self.preempted
 
     @property
     def total(self) -> float:

@@ -31,6 +31,7 @@ class Timing:
 
 
 def timed(profiler: list[str], load: str) -> Timing:
+    time.sleep(loads.SETTLE_SECONDS)
     start = time.monotonic()
     output = subprocess.check_output(harness.argv(*profiler, loads.SPINNER, load, 1), text=True)
     return Timing(loads.Gaps.between("0 0 0 0", output), time.monotonic() - start)
@@ -69,5 +70,5 @@ def finds_the_demo() -> bool:
 
 
 def measure(seconds: float) -> bool:
-    rounds = max(3, round((seconds - 2 * DEMO_RUNS) / 3.5 / len(loads.LOADS)))
+    rounds = max(3, round((seconds - 2 * DEMO_RUNS) / 5 / len(loads.LOADS)))
     return all([*(measure_load(load, rounds) for load in loads.LOADS), finds_the_demo()])

@@ -2,8 +2,9 @@
 
 The cost has two parts, each free of the hypervisor's steal and of other processes: the time that
 interrupts, BPF and traps take from a spinner, less that in the windows before and after with no
-profiler; and the CPU time of the profiler's cgroup. Every round starts a new agent and scrapes it
-once, so short rounds count the naming and the bursts of an agent's first seconds.
+profiler; and the CPU time of the profiler's cgroup. Every round starts a new agent, lets it find
+and name what there is, and then measures a window with one scrape in it. Work that recurs less
+often than once a window needs more --seconds to be seen.
 """
 
 import contextlib
@@ -55,22 +56,33 @@ def window(spinner: Spinner, profiler: Path, action: Callable[[], object]) -> Wi
     return Window(gaps, (cpu_seconds(profiler) - before) / gaps.cpu_seconds)
 
 
-def with_agent(spinner: Spinner, watched: Path, seconds: float) -> tuple[Window, harness.Metrics]:
+@dataclass(frozen=True)
+class AgentRound:
+    window: Window
+    start_seconds: float  # of CPU time before the window
+    hertz: float
+    bursts: float  # in the window
+
+
+def with_agent(spinner: Spinner, load: str, watched: Path, seconds: float) -> AgentRound:
+    sign_of_work = f"linewatch_{'site_samples' if load == 'contended' else 'samples'}_total"
     with (
         harness.own_cgroup("agent") as own,
         harness.serve("--cgroup", watched, cgroup=own) as agent,
     ):
+        scrapes = []
 
-        def wait_and_scrape() -> None:
-            time.sleep(seconds)
-            agent.get("/metrics")
+        def scrape_after(wait: float) -> bool:
+            time.sleep(wait)
+            scrapes.append(agent.scrape())
+            return any(series.value for series in scrapes[-1].select(sign_of_work))
 
-        def sampled() -> harness.Metrics | None:
-            metrics = agent.scrape()
-            return metrics if metrics.total("linewatch_samples_counted_total") else None
-
-        result = window(spinner, own, wait_and_scrape)
-        return result, harness.wait_for(sampled, "the agent to count a sample")
+        harness.wait_for(lambda: scrape_after(0.25), sign_of_work, 60)
+        start_seconds = cpu_seconds(own)
+        measured = window(spinner, own, lambda: scrape_after(seconds))
+    first, last = (s.total("linewatch_watchpoint_bursts_total") for s in scrapes[-2:])
+    hertz = max(s.value for s in scrapes[-1].select("linewatch_event_sample_rate_hertz"))
+    return AgentRound(measured, start_seconds, hertz, last - first)
 
 
 @contextlib.contextmanager
@@ -88,30 +100,30 @@ def perf_attached(pid: int, hertz: float) -> Iterator[Path]:
 
 
 def measure_load(load: str, seconds: float) -> bool:
-    unit = seconds / ROUNDS / 6
-    ours, perfs, bursts = [], [], 0.0
+    unit = seconds / ROUNDS / 12
+    rounds, ours, perfs = [], [], []
     with harness.own_cgroup("load") as watched, loads.spinning(load, watched) as spinner:
 
         def alone() -> Gaps:
-            return spinner.gaps_during(lambda: time.sleep(unit / 2))
+            time.sleep(loads.SETTLE_SECONDS)
+            return spinner.gaps_during(lambda: time.sleep(unit))
 
         before = alone()
         for _ in range(ROUNDS):
-            agent, metrics = with_agent(spinner, watched, 3.5 * unit)
+            rounds.append(agent := with_agent(spinner, load, watched, 6 * unit))
             between = alone()
-            hertz = max(s.value for s in metrics.select("linewatch_event_sample_rate_hertz"))
-            bursts += sum(s.value for s in metrics.select("linewatch_watchpoint_bursts_total"))
-            with perf_attached(spinner.process.pid, hertz) as own:
-                perf = window(spinner, own, lambda: time.sleep(unit))
+            with perf_attached(spinner.process.pid, agent.hertz) as own:
+                perf = window(spinner, own, lambda: time.sleep(2 * unit))
             after = alone()
-            ours.append(agent.cost(before, between))
+            ours.append(agent.window.cost(before, between))
             perfs.append(perf.cost(between, after))
             before = after
 
     def both(costs: list[Cost]) -> interval.Interval:
         return interval.of_mean(cost.interrupts + cost.process for cost in costs)
 
-    print(f"{load}: {ROUNDS} rounds of {3.5 * unit:.1f} s at {hertz:.0f} Hz, {bursts:.0f} bursts")
+    bursts = sum(each.bursts for each in rounds)
+    print(f"{load}: {ROUNDS} x {6 * unit:.1f} s at {agent.hertz:.0f} Hz, with {bursts:.0f} bursts")
     met = interval.at_most("linewatch serve, of the machine", both(ours), TARGET, ".3%")
     for title, figure in {
         "  interrupts, BPF and traps": interval.of_mean(cost.interrupts for cost in ours),
@@ -120,6 +132,8 @@ def measure_load(load: str, seconds: float) -> bool:
         "perf record at the same rate": both(perfs),
     }.items():
         interval.show(title, f"{figure:.3%}")
+    start = interval.of_mean(each.start_seconds for each in rounds)
+    interval.show("CPU seconds to start, find and name, once", f"{start:.3f}")
     return met
 
 

@@ -26,7 +26,10 @@ struct Spinner {
 };
 
 static struct Spinner spinners[CPU_SETSIZE];
-static alignas(64) atomic_ulong neighbours[CPU_SETSIZE];
+// CPUs contend in pairs, so that a step stays short on a machine of any size.
+static struct {
+  alignas(64) atomic_ulong counters[2];
+} pairs[CPU_SETSIZE / 2];
 static bool contended;
 static pthread_barrier_t ready;
 
@@ -45,7 +48,7 @@ static void* spin(void* argument) {
   const int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
   require(schedstat >= 0, "opening /proc/thread-self/schedstat");
   volatile uint64_t* table = allocate(kTableWords * sizeof *table);
-  atomic_ulong* counter = &neighbours[self - spinners];
+  atomic_ulong* counter = &pairs[(self - spinners) / 2].counters[(self - spinners) % 2];
   pthread_barrier_wait(&ready);
 
   uint64_t random = 0;

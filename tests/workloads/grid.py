@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 
 from workloads import answers, observe
 from workloads.answers import Build
-from workloads.score import Figure, Score, is_answered, score_run
+from workloads.score import Figure, Score, is_ranked, score_run
 
 KINDS = ("positive", "negative", "twin")
 EXAMPLES = """examples:
@@ -27,7 +27,7 @@ def matches(name: str, patterns: list[str] | None) -> bool:
 
 def trial(build: Build, serve: bool, seconds: float | None) -> Score:
     if serve:
-        findings = observe.under_serve(build, seconds or 60, functools.partial(is_answered, build))
+        findings = observe.under_serve(build, seconds or 60, functools.partial(is_ranked, build))
     else:
         findings = observe.under_run(build, seconds or 2)
     return score_run(build, findings)

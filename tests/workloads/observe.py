@@ -77,7 +77,7 @@ def under_run(build: Build, seconds: float) -> list[Finding]:
 def under_serve(
     build: Build, seconds: float, enough: Callable[[list[Finding]], bool]
 ) -> list[Finding]:
-    """Scrapes once a second, until the time is up or the findings are enough."""
+    """Scrapes once a second, until the time is up or three scrapes in a row are enough."""
     with (
         harness.own_cgroup("workload") as cgroup,
         harness.serve("--cgroup", cgroup) as agent,
@@ -86,13 +86,15 @@ def under_serve(
         ) as workload,
     ):
         deadline = time.monotonic() + seconds
+        streak = 0
         while True:
             time.sleep(1)
             if workload.poll() is not None:
                 raise RuntimeError(f"{build.name} exited with {workload.returncode}")
             metrics = agent.scrape()
             findings = from_metrics(metrics, build)
-            if enough(findings) or time.monotonic() >= deadline:
+            streak = streak + 1 if enough(findings) else 0
+            if streak == 3 or time.monotonic() >= deadline:
                 break
     if not metrics.total("linewatch_samples_counted_total"):
         raise RuntimeError(f"{build.name} was not sampled")

@@ -155,8 +155,16 @@ def score_run(build: Build, findings: list[Finding]) -> Score:
     return score
 
 
-def is_answered(build: Build, findings: list[Finding]) -> bool:
-    """Whether a positive has its whole answer, so that more time could add nothing."""
-    awaited = (Figure.RANKED, Figure.ORDER, Figure.NAMED, Figure.FIELDS)
+def _passes(build: Build, findings: list[Finding], *figures: Figure) -> bool:
     misses = score_run(build, findings).misses
-    return bool(build.lines) and not any(figure in awaited for figure, _ in misses)
+    return bool(build.lines) and not any(figure in figures for figure, _ in misses)
+
+
+def is_ranked(build: Build, findings: list[Finding]) -> bool:
+    """Whether a positive's lines lead, in order and with the right verdict."""
+    return _passes(build, findings, Figure.RANKED, Figure.ORDER)
+
+
+def is_answered(build: Build, findings: list[Finding]) -> bool:
+    """Whether every field is also seen and named."""
+    return is_ranked(build, findings) and _passes(build, findings, Figure.NAMED, Figure.FIELDS)
