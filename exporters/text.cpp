@@ -136,10 +136,10 @@ void put_accesses(std::string& out, const words::Rows& rows) {
 
 std::string levels(const Finding& finding) {
   std::vector<std::string> parts;
-  for (const auto& [level, loads] : finding.levels) {
-    parts.push_back(fmt::format("{} {}", words::number(loads.samples), words::level(level)));
-    if (loads.latency_cycles) {
-      parts.back() += fmt::format(" ({})", words::count(*loads.latency_cycles, "cycle"));
+  for (const words::LevelRow& row : words::levels(finding)) {
+    parts.push_back(fmt::format("{} {}", words::number(row.samples), words::level(row.level)));
+    if (row.mean) {
+      parts.back() += fmt::format(" ({})", words::count(*row.mean, "cycle"));
     }
   }
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -204,10 +204,10 @@ void put_latencies(std::string& out, const snapshot::Event& event) {
   constexpr double kBarColumns = 30;
   std::vector<Column> table = {{"level"},       {"mean", true}, {"99%", true},
                                {"loads", true}, {"", true},     {""}};
-  for (const words::LatencyRow& row : words::latencies(event)) {
+  for (const words::LevelRow& row : words::levels(event)) {
     size_t i = 0;
     for (const std::string& cell :
-         {std::string(words::level(row.level)), words::number(row.mean), row.p99,
+         {std::string(words::level(row.level)), words::number(*row.mean), row.p99,
           words::number(row.samples), words::percent(row.part),
           std::string(static_cast<size_t>(row.part * kBarColumns), '#')}) {
       table[i++].cells.push_back(cell);

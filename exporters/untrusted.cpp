@@ -139,7 +139,7 @@ std::string harmless(std::string_view text, size_t max_bytes) {
 
 snapshot::Snapshot harmless(const snapshot::Snapshot& snapshot) {
   snapshot::Snapshot copy = snapshot;
-  copy.measured |= LW_BIT(SAMPLES);
+  copy.measured = (copy.measured | LW_BIT(SAMPLES)) & ((1ULL << LW_COUNTER_COUNT) - 1);
   Cleaner().clean(copy);
   return copy;
 }

@@ -20,8 +20,8 @@ constexpr size_t kMaxChains = 4;
 constexpr size_t kMaxCallers = 4;
 
 std::string file_and_line(std::string_view path, unsigned line) {
-  const std::string_view file = path.substr(path.rfind('/') + 1);
-  return line && !file.empty() ? fmt::format("{}:{}", file, line) : std::string(file);
+  const std::string file = shorten(path.substr(path.rfind('/') + 1), kNameColumns);
+  return line && !file.empty() ? fmt::format("{}:{}", file, line) : file;
 }
 
 void add(std::optional<uint64_t>& sum, std::optional<uint64_t> value) {
@@ -116,6 +116,12 @@ std::string spaced(std::string_view name) {
 std::string share(double fraction, snapshot::ShareOf unit) {
   static constexpr std::array kUnits = {"CPU time", "load latency", "samples"};
   return fmt::format("{} of {}", percent(fraction), kUnits[static_cast<size_t>(unit)]);
+}
+
+std::string share(std::span<const Finding> findings, snapshot::ShareOf unit) {
+  double sum = 0;
+  for (const Finding& finding : findings) sum += finding.share;
+  return share(sum, unit);
 }
 
 std::string list(std::span<const std::string> items, size_t most) {
@@ -223,9 +229,10 @@ std::string summary(const Comparison& comparison) {
 }
 
 std::string outcome(const Outcome& outcome, const Comparison& comparison, snapshot::ShareOf unit) {
-  std::string text = verdict(outcome.verdict);
+  std::string text =
+      outcome.verdict == Verdict::contended ? "contention" : verdict(outcome.verdict);
   const std::string subject = outcome.data.empty() ? object(outcome.object) : list(outcome.data, 3);
-  if (!subject.empty()) text += " of " + subject;
+  if (!subject.empty()) text += " on " + subject;
   if (outcome.data.empty() && !outcome.functions.empty()) {
     text += " in " + list(outcome.functions, 3);
   }

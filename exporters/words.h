@@ -17,6 +17,7 @@ std::string count(uint64_t value, std::string_view noun);    // "1 sample", "2 s
 std::string percent(double fraction);                        // "41%", "3.2%", "<0.1%"
 std::string spaced(std::string_view name);                   // "false_sharing" as "false sharing"
 std::string share(double fraction, snapshot::ShareOf unit);  // "41% of CPU time"
+std::string share(std::span<const snapshot::Finding> findings, snapshot::ShareOf unit);  // in all
 // The first few of `items`, then how many more there are.
 std::string list(std::span<const std::string> items, size_t most);
 
@@ -48,15 +49,16 @@ std::string nothing_found(const snapshot::Snapshot& run);
 // The findings after the first `shown`; empty if there are none.
 std::string more_findings(const snapshot::Snapshot& run, size_t shown);
 
-// The loads of one event that one level served.
-struct LatencyRow {
+// The loads that one level served.
+struct LevelRow {
   lw_level level;
   uint64_t samples;
-  double part;  // of the event's loads
-  uint64_t mean;
+  double part;  // of the loads
+  std::optional<uint64_t> mean;
   std::string p99;  // a bucket's bound: "<= 256"
 };
-std::vector<LatencyRow> latencies(const snapshot::Event& event);
+std::vector<LevelRow> levels(const snapshot::Event& event);
+std::vector<LevelRow> levels(const snapshot::Finding& finding);
 
 std::string summary(const Comparison& comparison);
 // What the finding is, and how its share moved.

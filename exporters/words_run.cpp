@@ -101,6 +101,22 @@ void add_warnings(const Snapshot& run, std::vector<Fact>& facts) {
   }
 }
 
+std::string p99(const Latency& latency) {
+  uint64_t below = 0;
+  for (size_t bucket = 0; bucket + 1 < LW_BUCKETS; ++bucket) {
+    below += latency.buckets[bucket];
+    if (below >= latency.samples - latency.samples / 100) return "<= " + number(8 << bucket);
+  }
+  return "> " + number(8 << (LW_BUCKETS - 2));
+}
+
+std::vector<LevelRow> with_parts(std::vector<LevelRow> rows) {
+  double loads = 0;
+  for (const LevelRow& row : rows) loads += row.samples;
+  for (LevelRow& row : rows) row.part = row.samples / loads;
+  return rows;
+}
+
 }  // namespace
 
 std::vector<Fact> facts(const Snapshot& run) {
@@ -127,30 +143,26 @@ std::string nothing_found(const Snapshot& run) {
 
 std::string more_findings(const Snapshot& run, size_t shown) {
   if (run.findings.size() <= shown) return {};
-  double rest = 0;
-  for (const snapshot::Finding& finding : std::span(run.findings).subspan(shown)) {
-    rest += finding.share;
-  }
-  return fmt::format("{}, with {}. --format json has them all.",
-                     count(run.findings.size() - shown, "more finding"), share(rest, run.share_of));
+  const auto rest = std::span(run.findings).subspan(shown);
+  return fmt::format("{}, with {}. --format json has them all.", count(rest.size(), "more finding"),
+                     share(rest, run.share_of));
 }
 
-std::vector<LatencyRow> latencies(const snapshot::Event& event) {
-  double loads = 0;
-  for (const auto& [level, latency] : event.total.latency) loads += latency.samples;
-  std::vector<LatencyRow> rows;
+std::vector<LevelRow> levels(const snapshot::Event& event) {
+  std::vector<LevelRow> rows;
   for (const auto& [level, latency] : event.total.latency) {
     if (!latency.samples) continue;
-    size_t bucket = 0;
-    for (uint64_t below = latency.buckets[0];
-         below < latency.samples - latency.samples / 100 && bucket + 1 < LW_BUCKETS;) {
-      below += latency.buckets[++bucket];
-    }
-    rows.push_back(
-        {level, latency.samples, latency.samples / loads, latency.cycles / latency.samples,
-         bucket + 1 < LW_BUCKETS ? "<= " + number(8 << bucket) : "> " + number(4 << bucket)});
+    rows.push_back({level, latency.samples, 0, latency.cycles / latency.samples, p99(latency)});
   }
-  return rows;
+  return with_parts(std::move(rows));
+}
+
+std::vector<LevelRow> levels(const snapshot::Finding& finding) {
+  std::vector<LevelRow> rows;
+  for (const auto& [level, loads] : finding.levels) {
+    if (loads.samples) rows.push_back({level, loads.samples, 0, loads.latency_cycles});
+  }
+  return with_parts(std::move(rows));
 }
 
 }  // namespace lw::words

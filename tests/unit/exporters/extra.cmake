@@ -1,0 +1,1 @@
+target_link_libraries(exporters_test PRIVATE lw_daemon)
