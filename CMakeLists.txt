@@ -31,7 +31,7 @@ endfunction()
 
 # In the order of their dependencies: a folder may use only those before it.
 foreach(folder
-    agent/sys bpf agent/pmu agent/process agent/decode agent/sources agent/profile agent/naming
+    agent/sys bpf agent/pmu agent/process agent/decode agent/profile agent/sources agent/naming
     agent/snapshot exporters agent/pipeline agent/daemon agent/cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

@@ -16,8 +16,7 @@ struct {
 
 MAPPED_ARRAY(recipes, struct lw_recipe, LW_RECIPES);
 
-// How many more traps may bring their stack. User space grants some for a burst.
-__s64 stacks_wanted = 0;
+struct lw_burst burst = {};
 
 static __always_inline void copy_registers(struct bpf_perf_event_data* ctx, __u64* to) {
   const volatile bpf_user_pt_regs_t* regs = &ctx->regs;
@@ -68,13 +67,14 @@ static __always_inline void fill(struct bpf_perf_event_data* ctx, const struct l
   if (!lw_is_kernel(sample->ip)) follow_recipe(out);
 }
 
-// User space polls, so a record wakes nobody.
+// User space polls, so a record wakes nobody unless a burst waits for it.
 static __always_inline int send(struct bpf_perf_event_data* ctx, const struct lw_sample* sample,
                                 int is_trap) {
   struct lw_registers* out = bpf_ringbuf_reserve(&ring, sizeof(*out), 0);
   if (!out) return 0;
   fill(ctx, sample, is_trap, out);
-  bpf_ringbuf_submit(out, BPF_RB_NO_WAKEUP);
+  const int awaited = sample->ip - burst.awaited_ip < LW_AWAITED_BYTES;
+  bpf_ringbuf_submit(out, awaited ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
   return 1;
 }
 
@@ -116,8 +116,11 @@ int on_trap(struct bpf_perf_event_data* ctx) {
   struct lw_cpu* cpu = this_cpu();
   struct lw_sample sample = {.ip = ctx->regs.rip, .addr = ctx->addr};
   if (!cpu || !identify(&sample)) return 1;
-  if (stacks_wanted > 0) {
-    __sync_fetch_and_add(&stacks_wanted, -1);
+  const __u64 site = lw_mix(lw_mix(sample.tid, sample.ip), sample.addr);
+  __u64* seen = &burst.sites[site % LW_BURST_SITES];
+  if (burst.stacks_left > 0 && *seen != site) {
+    *seen = site;
+    __sync_fetch_and_add(&burst.stacks_left, -1);
     if (send_with_stack(ctx, &sample)) return 1;
   }
   if (!send(ctx, &sample, 1)) cpu->traps_lost++;

@@ -34,6 +34,16 @@ struct lw_registers_and_stack {
   __u8 stack[LW_STACK_BYTES];
 };
 
+#define LW_BURST_SITES 64
+#define LW_AWAITED_BYTES 32
+
+// What user space wants of one burst of watchpoints.
+struct lw_burst {
+  __u64 awaited_ip;             // a tick just past this instruction wakes it; 0 for none
+  __s64 stacks_left;            // so many more traps may bring their stack
+  __u64 sites[LW_BURST_SITES];  // hashes of those that did
+};
+
 // An instruction that overwrites its own base register leaves no address behind, but the pointer
 // was usually reloaded from memory just before. User space works out where from, and leaves a
 // recipe; later samples of that code then read the pointer while it is still there.

@@ -30,6 +30,7 @@ struct Mapping {
   FileRef file;         // null for anonymous private memory
   Region region = Region::unknown;
   bool executable = false;
+  bool writable = false;
 };
 
 // An instruction, in terms that outlive its process.

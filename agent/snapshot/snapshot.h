@@ -95,7 +95,7 @@ struct Event {
 // The samples at contended lines since the start.
 struct Cost {
   uint64_t samples = 0;
-  double weight = 0;  // by ShareOf: CPU seconds, latency cycles times period, or periods
+  double weight = 0;  // by ShareOf: CPU seconds, latency cycles times period, or samples
 };
 
 struct Workload {

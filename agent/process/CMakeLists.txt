@@ -1,0 +1,1 @@
+lw_library(process lw_sys absl::btree absl::flat_hash_map absl::flat_hash_set)

@@ -1,0 +1,165 @@
+#include "process/cgroups.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+#include <fts.h>
+#include <mntent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "bpf/sample.h"
+
+namespace lw {
+namespace {
+
+constexpr std::array kPreferred = {"name=systemd", "pids", "memory", "cpu", "perf_event"};
+
+// One line of /proc/PID/cgroup.
+struct Membership {
+  unsigned id = 0;
+  std::string controllers;
+  std::string path;
+};
+
+std::vector<Membership> memberships(const std::string& file) {
+  std::vector<Membership> all;
+  const std::string text = read_value(file).value_or("");
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (unsigned id = 0; parts.size() == 3 && absl::SimpleAtoi(parts[0], &id)) {
+      all.push_back({id, parts[1], parts[2]});
+    }
+  }
+  return all;
+}
+
+bool lists(const std::string& list, const std::string& word) {
+  return ("," + list + ",").find("," + word + ",") != std::string::npos;
+}
+
+uint64_t tagged(const Hierarchy& hierarchy, uint64_t inode) {
+  return hierarchy.id ? inode | LW_CGROUP_V1 : inode;
+}
+
+uint64_t id_at(const Hierarchy& hierarchy, const std::string& directory) {
+  struct stat status {};
+  if (::stat(directory.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return 0;
+  return status.st_dev == hierarchy.device ? tagged(hierarchy, status.st_ino) : 0;
+}
+
+// Visits a directory and those below it, with their inodes.
+void walk(std::string root, const std::function<void(const char*, uint64_t)>& visit) {
+  std::array<char*, 2> roots = {root.data(), nullptr};
+  const std::unique_ptr<FTS, int (*)(FTS*)> tree(
+      ::fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, nullptr),
+      ::fts_close);
+  while (const FTSENT* entry = tree ? ::fts_read(tree.get()) : nullptr) {
+    if (entry->fts_info == FTS_D) visit(entry->fts_path, entry->fts_ino);
+  }
+}
+
+}  // namespace
+
+std::vector<Hierarchy> mounted_hierarchies(const Roots& roots) {
+  const std::vector<Membership> own = memberships(roots.proc + "/self/cgroup");
+  const bool perf_on_v1 = std::ranges::any_of(
+      own, [](const Membership& member) { return lists(member.controllers, "perf_event"); });
+
+  std::vector<Hierarchy> found;
+  const std::unique_ptr<FILE, int (*)(FILE*)> mounts(
+      ::setmntent((roots.proc + "/self/mounts").c_str(), "re"), ::endmntent);
+  while (const mntent* mount = mounts ? ::getmntent(mounts.get()) : nullptr) {
+    const std::string type = mount->mnt_type;
+    struct stat status {};
+    if (!type.starts_with("cgroup") || ::stat(mount->mnt_dir, &status) != 0) continue;
+    if (type == "cgroup2") found.push_back({mount->mnt_dir, status.st_dev, 0, "", !perf_on_v1});
+    for (const Membership& member : own) {
+      const std::string first = member.controllers.substr(0, member.controllers.find(','));
+      if (type == "cgroup" && member.id && lists(mount->mnt_opts, first)) {
+        found.push_back({mount->mnt_dir, status.st_dev, member.id, member.controllers,
+                         lists(member.controllers, "perf_event")});
+      }
+    }
+  }
+  std::ranges::stable_sort(found, {}, [&](const Hierarchy& hierarchy) {
+    const auto* rank = std::ranges::find_if(
+        kPreferred, [&](const char* name) { return lists(hierarchy.controllers, name); });
+    return std::tuple(hierarchy.id != 0, !hierarchy.mount.starts_with(roots.sys), rank);
+  });
+  return found;
+}
+
+Result<Cgroup> find_cgroup(const Roots& roots, const std::string& path) {
+  const std::vector<Hierarchy> hierarchies = mounted_hierarchies(roots);
+  for (const bool below_root : {false, true}) {
+    for (const Hierarchy& hierarchy : hierarchies) {
+      const std::string directory = below_root ? hierarchy.mount + "/" + path : path;
+      if (const uint64_t id = id_at(hierarchy, directory)) return Cgroup{hierarchy, directory, id};
+    }
+  }
+  return Error{.message = fmt::format("there is no cgroup '{}'", path),
+               .fix = fmt::format("Give its directory under {}/fs/cgroup, or its path as "
+                                  "/proc/PID/cgroup shows it",
+                                  roots.sys),
+               .code = ENOENT};
+}
+
+std::vector<int> processes_in(const Cgroup& cgroup) {
+  std::vector<int> pids;
+  walk(cgroup.directory, [&](const char* directory, uint64_t) {
+    const std::string text = read_value(fmt::format("{}/cgroup.procs", directory)).value_or("");
+    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+      if (int pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0) pids.push_back(pid);
+    }
+  });
+  return pids;
+}
+
+CgroupNames::CgroupNames(const Roots& roots, const std::optional<Cgroup>& selected)
+    : proc_(roots.proc) {
+  for (const Hierarchy& hierarchy :
+       selected ? std::vector{selected->hierarchy} : mounted_hierarchies(roots)) {
+    std::optional<Hierarchy>& slot = hierarchy.id ? v1_ : v2_;
+    if (!slot) slot = hierarchy;
+  }
+}
+
+const std::optional<Hierarchy>& CgroupNames::hierarchy_of(uint64_t id) const {
+  return id & LW_CGROUP_V1 ? v1_ : v2_;
+}
+
+std::string CgroupNames::path(uint64_t id, int member) {
+  if (const auto known = paths_.find(id); known != paths_.end()) return known->second;
+  const std::optional<Hierarchy>& hierarchy = hierarchy_of(id);
+  if (!hierarchy) return paths_[id] = "/";
+
+  for (const Membership& membership : memberships(fmt::format("{}/{}/cgroup", proc_, member))) {
+    if (membership.id == hierarchy->id && !membership.path.starts_with("/..") &&
+        id_at(*hierarchy, hierarchy->mount + membership.path) == id) {
+      return paths_[id] = membership.path;
+    }
+  }
+  // The member has exited or moved, or we are in a cgroup namespace.
+  const Time start = Clock::now();
+  if (!searching_.allows(start)) return "";
+  walk(hierarchy->mount, [&](const char* directory, uint64_t inode) {
+    const std::string below = directory + hierarchy->mount.size();
+    paths_[tagged(*hierarchy, inode)] = below.empty() ? "/" : below;
+  });
+  searching_.spend(start, Clock::now() - start);
+  return knows(id) ? paths_[id] : "";
+}
+
+void CgroupNames::sweep() {
+  absl::erase_if(paths_, [&](const auto& entry) {
+    const std::optional<Hierarchy>& hierarchy = hierarchy_of(entry.first);
+    return hierarchy && id_at(*hierarchy, hierarchy->mount + entry.second) != entry.first;
+  });
+}
+
+}  // namespace lw

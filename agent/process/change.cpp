@@ -1,0 +1,111 @@
+#include "process/change.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include <charconv>
+#include <cstring>
+
+namespace lw {
+namespace {
+
+struct TaskRecord {
+  perf_event_header header;
+  int pid, parent_pid, tid, parent_tid;
+};
+
+struct CommRecord {
+  perf_event_header header;
+  int pid, tid;
+};
+
+struct Mmap2Record {
+  perf_event_header header;
+  int pid, tid;
+  uint64_t start, length, offset;
+  uint32_t major, minor;
+  uint64_t inode, generation;
+  uint32_t protection, flags;
+};
+
+template <typename Fixed>
+std::optional<Fixed> fixed_part(std::span<const std::byte> record) {
+  if (record.size() < sizeof(Fixed)) return std::nullopt;
+  Fixed fixed;
+  std::memcpy(&fixed, record.data(), sizeof(fixed));
+  return fixed;
+}
+
+std::string text_after(std::span<const std::byte> record, size_t offset) {
+  const char* text = reinterpret_cast<const char*>(record.data()) + offset;
+  return {text, ::strnlen(text, record.size() - offset)};
+}
+
+// Takes a number and the one separator after it off the front of `text`.
+bool take_number(std::string_view& text, int base, uint64_t& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+  text.remove_prefix(std::min<size_t>(end - text.begin() + 1, text.size()));
+  return error == std::errc();
+}
+
+}  // namespace
+
+std::optional<Change> parse_change(std::span<const std::byte> record) {
+  const auto header = fixed_part<perf_event_header>(record);
+  if (!header) return std::nullopt;
+
+  if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
+    const auto task = fixed_part<TaskRecord>(record);
+    if (!task) return std::nullopt;
+    return Change{.kind = header->type == PERF_RECORD_FORK ? Change::fork : Change::exit,
+                  .pid = task->pid,
+                  .tid = task->tid,
+                  .parent_pid = task->parent_pid,
+                  .parent_tid = task->parent_tid};
+  }
+  if (header->type == PERF_RECORD_COMM) {
+    const auto comm = fixed_part<CommRecord>(record);
+    if (!comm) return std::nullopt;
+    return Change{.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? Change::exec : Change::rename,
+                  .pid = comm->pid,
+                  .tid = comm->tid,
+                  .name = text_after(record, sizeof(*comm))};
+  }
+  const auto map = fixed_part<Mmap2Record>(record);
+  if (header->type != PERF_RECORD_MMAP2 || !map) return std::nullopt;
+  return Change{.kind = Change::map,
+                .pid = map->pid,
+                .tid = map->tid,
+                .range = {.start = map->start,
+                          .end = map->start + map->length,
+                          .offset = map->offset,
+                          .device = makedev(map->major, map->minor),
+                          .inode = map->inode,
+                          .generation = map->generation,
+                          .writable = (map->protection & PROT_WRITE) != 0,
+                          .executable = (map->protection & PROT_EXEC) != 0,
+                          .shared = (map->flags & MAP_SHARED) != 0,
+                          .name = text_after(record, sizeof(*map))}};
+}
+
+std::optional<MappedRange> parse_maps_line(std::string_view line) {
+  MappedRange range;
+  if (!take_number(line, 16, range.start) || !take_number(line, 16, range.end) || line.size() < 5) {
+    return std::nullopt;
+  }
+  range.writable = line[1] == 'w';
+  range.executable = line[2] == 'x';
+  range.shared = line[3] == 's';
+  line.remove_prefix(5);
+  uint64_t major = 0;
+  uint64_t minor = 0;
+  if (!take_number(line, 16, range.offset) || !take_number(line, 16, major) ||
+      !take_number(line, 16, minor) || !take_number(line, 10, range.inode)) {
+    return std::nullopt;
+  }
+  range.device = makedev(major, minor);
+  range.name = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  return range;
+}
+
+}  // namespace lw

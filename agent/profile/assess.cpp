@@ -1,0 +1,201 @@
+#include "profile/assess.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "profile/sharing.h"
+
+namespace lw {
+namespace {
+
+// Parts of the weight of a line's own processes. In ordinary programs no uncontended line that
+// several threads use reaches the first; HITM samples are proof enough to go lower.
+constexpr double kFloor = 0.01;
+constexpr double kFloorWithTransfers = 0.001;
+
+constexpr uint64_t kSamplesToProbe = 4;
+constexpr uint64_t kSamplesOfFinding = 8;
+constexpr uint64_t kSampleHandovers = 8;
+// One transfer is a line changing hands; a repeat is a line going back and forth.
+constexpr uint64_t kTransfersOfLine = 2;
+constexpr uint64_t kTransfersOfFinding = 5;
+// So many of a family's lesser lines are probed to speak for the rest.
+constexpr size_t kSpokesmen = 3;
+
+using Entry = Profile::Lines::value_type;
+using Family = std::vector<const Entry*>;
+
+double part_of_users(const Profile& profile, std::span<const Line* const> lines) {
+  double weight = 0;
+  for (const Line* line : lines) weight += line->amount.weight;
+  const double whole = profile.weight_of_users(lines);
+  return whole > 0 ? weight / whole : 0;
+}
+
+bool is_hot(const Profile& profile, const Line& line) {
+  return line.amount.samples >= kSamplesToProbe &&
+         part_of_users(profile, std::array{&line}) >= kFloor;
+}
+
+bool can_watch(const Line& line) {
+  return line.place.region != Region::kernel && std::ranges::any_of(line.uses, [](const Use& use) {
+           return !use.process->ended && !(use.process->pid & LW_FOREIGN_TASK);
+         });
+}
+
+// Threads that take turns give long runs of samples; threads at work together give short ones.
+bool samples_interleave(const Line& line) {
+  if (line.handovers < kSampleHandovers || std::ranges::none_of(line.uses, &Use::writes)) {
+    return false;
+  }
+  absl::flat_hash_map<int, uint64_t> by_thread;
+  uint64_t most = 0;
+  for (const Use& use : line.uses) most = std::max(most, by_thread[use.tid] += use.amount.samples);
+  return 2 * line.switches >= line.amount.samples - most && 4 * line.handovers >= line.switches;
+}
+
+// Groups lines that some instruction has in common: the objects of one type, as a rule.
+std::vector<Family> families_of(const Family& lines) {
+  std::vector<size_t> parent(lines.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](size_t i) {
+    while (parent[i] != i) i = parent[i] = parent[parent[i]];
+    return i;
+  };
+  absl::flat_hash_map<std::pair<const Process*, uint64_t>, size_t> first_with_site;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    for (const Use& use : lines[i]->second.uses) {
+      const size_t first = first_with_site.try_emplace({use.process.get(), use.ip}, i).first->second;
+      parent[root(i)] = root(first);
+    }
+  }
+  std::vector<Family> families(lines.size());
+  for (size_t i = 0; i < lines.size(); ++i) families[root(i)].push_back(lines[i]);
+  std::erase_if(families, [](const Family& family) { return family.size() < 2; });
+  return families;
+}
+
+class Assessor {
+ public:
+  Assessor(const Profile& profile, Means means) : profile_(profile), means_(means) {}
+
+  Assessment run() && {
+    Family lesser;
+    for (const Entry& entry : profile_.lines()) {
+      const Line& line = entry.second;
+      if (means_.transfers) {
+        by_transfers(entry);
+      } else if (is_hot(profile_, line)) {
+        by_itself(entry);
+      } else if (line.several_threads) {
+        lesser.push_back(&entry);
+      }
+    }
+    for (Family& family : families_of(lesser)) by_family(family);
+
+    std::ranges::sort(suspects_, std::greater(), [](const auto& suspect) { return suspect.first; });
+    for (const auto& [weight, id] : suspects_) result_.suspects.push_back(id);
+    return std::move(result_);
+  }
+
+ private:
+  void report(const Entry& entry, Basis basis, uint64_t handovers) {
+    result_.contended.push_back({entry.first, &entry.second, judge(entry.second), basis, handovers});
+  }
+
+  void suspect(const Entry& entry, double weight) {
+    if (can_watch(entry.second)) suspects_.emplace_back(weight, entry.first);
+  }
+
+  void by_transfers(const Entry& entry) {
+    const Line& line = entry.second;
+    if (line.transfers < kTransfersOfLine) return;
+    // With one thread in sight, it takes more to rule out that the thread itself moved.
+    if (!line.several_threads && line.transfers < kTransfersOfFinding) return;
+    report(entry, Basis::hitm, line.transfers);
+    // Only to learn the callers and the uses that samples miss.
+    if (line.watch.bursts == 0 && is_hot(profile_, line)) suspect(entry, line.amount.weight);
+  }
+
+  void by_itself(const Entry& entry) {
+    const Line& line = entry.second;
+    const Watch& watch = line.watch;
+    suspect(entry, line.amount.weight);
+    if (watch.confirmed) return report(entry, Basis::watchpoints, watch.handovers);
+    if (watch.cleared) {
+      ++result_.cleared;
+      return;
+    }
+    const bool waits = means_.watching && !watch.silent && can_watch(line);
+    if (!waits && samples_interleave(line)) report(entry, Basis::samples, line.handovers);
+  }
+
+  // Lines that are too cold to probe one by one, but cost enough together.
+  void by_family(Family& family) {
+    std::vector<const Line*> lines;
+    uint64_t samples = 0;
+    double weight = 0;
+    size_t confirmed = 0;
+    size_t cleared = 0;
+    for (const Entry* entry : family) {
+      const Line& line = *lines.emplace_back(&entry->second);
+      samples += line.amount.samples;
+      weight += line.amount.weight;
+      confirmed += line.watch.confirmed > 0;
+      cleared += !line.watch.confirmed && line.watch.cleared;
+    }
+    if (samples < kSamplesOfFinding || part_of_users(profile_, lines) < kFloor) return;
+
+    // Those probed before keep the job, so that the set does not grow as ranks change.
+    const size_t spokesmen = std::min(kSpokesmen, family.size());
+    std::ranges::partial_sort(family, family.begin() + spokesmen, std::greater(), [](const Entry* e) {
+      const Watch& watch = e->second.watch;
+      return std::tuple(watch.confirmed || watch.cleared, !watch.silent, e->second.amount.weight);
+    });
+    for (size_t i = 0; i < spokesmen; ++i) suspect(*family[i], weight / (i + 2));
+
+    const bool alike = confirmed >= 2 && confirmed > cleared;
+    for (const Entry* entry : family) {
+      const Line& line = entry->second;
+      if (line.watch.confirmed) {
+        report(*entry, Basis::watchpoints, line.watch.handovers);
+      } else if (alike && line.amount.samples) {
+        report(*entry, Basis::samples, 0);
+      } else if (!means_.watching && !cleared && samples_interleave(line)) {
+        report(*entry, Basis::samples, line.handovers);
+      }
+    }
+  }
+
+  const Profile& profile_;
+  Means means_;
+  Assessment result_;
+  std::vector<std::pair<double, LineId>> suspects_;
+};
+
+}  // namespace
+
+Assessment assess(const Profile& profile, Means means) {
+  return Assessor(profile, means).run();
+}
+
+bool is_finding(const Profile& profile, std::span<const Contention> instances) {
+  std::vector<const Line*> lines;
+  uint64_t samples = 0;
+  uint64_t handovers = 0;
+  for (const Contention& instance : instances) {
+    lines.push_back(instance.line);
+    samples += instance.line->amount.samples;
+    handovers += instance.handovers;
+  }
+  const double part = part_of_users(profile, lines);
+  if (!instances.empty() && instances[0].basis == Basis::hitm) {
+    return handovers >= kTransfersOfFinding &&
+           (part >= kFloorWithTransfers || profile.total() <= 0);
+  }
+  return handovers > 0 && samples >= kSamplesOfFinding && part >= kFloor;
+}
+
+}  // namespace lw

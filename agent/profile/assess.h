@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "profile/profile.h"
+#include "profile/verdict.h"
+
+namespace lw {
+
+// What kinds of evidence a profile can hold.
+struct Means {
+  bool transfers = false;  // the source reports HITM or peer hits
+  bool watching = false;   // watchpoints are still to come, so a line can wait for its probe
+};
+
+struct Contention {
+  LineId id;
+  const Line* line = nullptr;
+  Verdict verdict = Verdict::contended;
+  Basis basis = Basis::samples;
+  uint64_t handovers = 0;  // 0 for a line that is contended because its probed siblings are
+};
+
+struct Assessment {
+  std::vector<Contention> contended;
+  std::vector<LineId> suspects;  // worth a probe, the costliest first
+  size_t cleared = 0;
+};
+
+// Which lines different CPUs use at the same time, one of them writing.
+Assessment assess(const Profile& profile, Means means);
+
+// Whether these lines, being one problem, have the cost and the evidence to be a finding.
+bool is_finding(const Profile& profile, std::span<const Contention> instances);
+
+}  // namespace lw

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "bpf/sample.h"
+#include "process/tracker.h"
+#include "sys/time.h"
+
+namespace lw {
+
+// A line is its memory: private memory belongs to a process, shared memory to a file, and the
+// kernel's to neither. The line's uses keep both alive.
+struct LineId {
+  const Process* process = nullptr;
+  const File* file = nullptr;
+  uint64_t start = 0;
+
+  bool operator==(const LineId&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const LineId& id) {
+    return Hash::combine(std::move(hash), id.process, id.file, id.start);
+  }
+};
+
+struct Amount {
+  uint64_t samples = 0;
+  double weight = 0;
+};
+
+// What one thread does to some bytes of a line with one instruction.
+struct Use {
+  ProcessRef process;
+  CodePlace code;
+  uint64_t ip = 0;
+  uint64_t address = 0;  // of the line, in this process
+  uint64_t cgroup = 0;
+  uint64_t thread_pointer = 0;
+  int tid = 0;
+  uint8_t offset = 0;
+  uint8_t size = 0;  // 0 if unknown
+  lw_op op = LW_OP_LOAD;
+  bool acquires = false;
+
+  Amount amount;
+  Amount uncredited;  // not yet in the agent's ever-growing counters
+  uint64_t latency = 0;
+  uint32_t local_hitm = 0;
+  uint32_t remote_hitm = 0;
+  uint32_t traps = 0;
+  absl::InlinedVector<uint16_t, 4> cpus;
+
+  [[nodiscard]] bool writes() const { return op & LW_OP_STORE; }
+};
+
+// What watchpoints have shown. A probe is a few bursts that end in one of three ways.
+struct Watch {
+  uint32_t bursts = 0;
+  uint32_t traps = 0;
+  uint32_t handovers = 0;
+  uint16_t confirmed = 0;  // probes that saw CPUs interleave
+  uint16_t cleared = 0;    // probes that saw the line in use, but no interleaving
+  uint16_t silent = 0;     // probes that saw nothing
+  uint16_t failures = 0;   // probes since the last that confirmed
+  Time due{};
+};
+
+struct Line {
+  struct ClassCount {
+    uint64_t sample_class = 0;
+    uint64_t samples = 0;
+    uint64_t latency = 0;
+  };
+  struct Visit {
+    uint64_t time = 0;
+    uint64_t samples = 0;
+    int tid = 0;
+    int cpu = 0;
+  };
+
+  DataPlace place;  // of its first byte
+  std::vector<Use> uses;
+  absl::InlinedVector<ClassCount, 1> classes;
+  Amount amount;
+  uint64_t transfers = 0;  // HITM and peer samples
+  uint64_t handovers = 0;  // times that the next sample soon came from another thread and CPU
+  uint64_t switches = 0;   // times that it came from another thread at all
+  Visit last;
+  bool several_threads = false;
+  Watch watch;
+};
+
+}  // namespace lw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "bpf/sample.h"
+
+namespace lw {
+
+// Samples of one thread, instruction and address, or one watchpoint trap.
+struct Observation {
+  lw_sample sample{};  // the first of them; `addr` is 0 if unknown
+  uint64_t last_time = 0;
+  uint64_t samples = 1;
+  uint64_t latency = 0;  // summed
+  double weight = 0;     // its part in a share: CPU seconds, latency times period, or samples
+  uint64_t thread_pointer = 0;
+  lw_op op = LW_OP_LOAD;
+  bool acquires = false;    // by the kind of instruction that takes a lock
+  bool stack_slot = false;  // of the thread's own, so of interest only if others use its line
+};
+
+}  // namespace lw

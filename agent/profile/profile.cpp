@@ -1,0 +1,194 @@
+#include "profile/profile.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "bpf/table.h"
+
+namespace lw {
+namespace {
+
+// Samples further apart than this say nothing about using a line at the same time.
+constexpr uint64_t kSoonNs = 25'000'000;
+
+void add_amount(Amount& amount, const Observation& observation) {
+  amount.samples += observation.samples;
+  amount.weight += observation.weight;
+}
+
+void halve(Amount& amount) {
+  amount.samples /= 2;
+  amount.weight /= 2;
+}
+
+void add_visit(Line& line, const Observation& observation) {
+  const lw_sample& sample = observation.sample;
+  const Line::Visit& last = line.last;
+  if (last.samples && int(sample.tid) != last.tid) {
+    // The kernel's table merges samples, so two runs of them may overlap in time.
+    const uint64_t changes = sample.time < last.time ? std::min(last.samples, observation.samples) : 1;
+    line.switches += changes;
+    if (sample.cpu != last.cpu && sample.time < last.time + kSoonNs) line.handovers += changes;
+  }
+  line.last = {observation.last_time, observation.samples, int(sample.tid), sample.cpu};
+}
+
+void add_class(Line& line, uint64_t sample_class, const Observation& observation) {
+  auto* count = std::ranges::find(line.classes, sample_class, &Line::ClassCount::sample_class);
+  if (count == line.classes.end()) count = &line.classes.emplace_back(Line::ClassCount{sample_class});
+  count->samples += observation.samples;
+  count->latency += observation.latency;
+  if (sample_class & LW_TRANSFERS) line.transfers += observation.samples;
+}
+
+void age_line(Line& line) {
+  halve(line.amount);
+  line.transfers /= 2;
+  line.handovers /= 2;
+  line.switches /= 2;
+  for (Line::ClassCount& count : line.classes) {
+    count.samples /= 2;
+    count.latency /= 2;
+  }
+  for (Use& use : line.uses) {
+    halve(use.amount);
+    use.latency /= 2;
+    use.local_hitm /= 2;
+    use.remote_hitm /= 2;
+    use.traps /= 2;
+  }
+  std::erase_if(line.uses, [](const Use& use) { return !use.amount.samples && !use.traps; });
+}
+
+}  // namespace
+
+Line* Profile::find(const LineId& id) {
+  const auto found = lines_.find(id);
+  return found == lines_.end() ? nullptr : &found->second;
+}
+
+std::pair<Line*, Use*> Profile::find_use(const Observation& observation, const ProcessRef& process) {
+  const lw_sample& sample = observation.sample;
+  const unsigned offset = sample.addr % line_size_;
+  const uint64_t address = sample.addr - offset;
+  DataPlace place = process->data_at(address);
+  const bool is_private = place.region != Region::shared && place.region != Region::kernel;
+  const LineId id{is_private ? process.get() : nullptr, place.file.get(),
+                  is_private ? address : place.offset};
+
+  Line* line = find(id);
+  if (!line) {
+    if (observation.stack_slot) return {};
+    line = &lines_[id];
+    line->place = std::move(place);
+  }
+  const uint8_t size = std::min<unsigned>(sample.size, line_size_ - offset);
+  CodePlace code = process->code_at(sample.ip);
+  auto use = std::ranges::find_if(line->uses, [&](const Use& known) {
+    return known.ip == sample.ip && known.tid == int(sample.tid) && known.offset == offset &&
+           known.size == size && known.op == observation.op && known.process == process &&
+           known.code == code;
+  });
+  if (use == line->uses.end()) {
+    if (line->uses.size() >= kMaxUsesOfLine) {
+      // Threads come and go on a line that stays.
+      use = std::ranges::min_element(line->uses, {}, [](const Use& u) { return u.amount.samples; });
+      line->uses.erase(use);
+      --uses_;
+    }
+    line->several_threads |= !line->uses.empty() && line->uses[0].tid != int(sample.tid);
+    use = line->uses.insert(line->uses.end(), {.process = process,
+                                               .code = std::move(code),
+                                               .ip = sample.ip,
+                                               .address = address,
+                                               .tid = int(sample.tid),
+                                               .offset = uint8_t(offset),
+                                               .size = size,
+                                               .op = observation.op,
+                                               .acquires = observation.acquires});
+    ++uses_;
+  }
+  use->cgroup = sample.cgroup;
+  if (observation.thread_pointer) use->thread_pointer = observation.thread_pointer;
+  if (std::ranges::find(use->cpus, sample.cpu) == use->cpus.end()) use->cpus.push_back(sample.cpu);
+  return {line, &*use};
+}
+
+void Profile::add(const Observation& observation, const ProcessRef& process) {
+  if (uses_ >= max_uses_ || processes_.size() >= max_uses_) evict_coldest();
+  ProcessWeight& user = processes_[process.get()];
+  if (!user.process) user.process = process;
+  user.weight += observation.weight;
+  if (!observation.sample.addr) return;
+
+  const auto [line, use] = find_use(observation, process);
+  if (!use) return;
+  const uint64_t sample_class = lw_classify(observation.sample.data_src, observation.sample.addr);
+  add_amount(line->amount, observation);
+  add_visit(*line, observation);
+  add_class(*line, sample_class, observation);
+  add_amount(use->amount, observation);
+  add_amount(use->uncredited, observation);
+  use->latency += observation.latency;
+  if (sample_class & LW_BIT(LOCAL_HITM)) use->local_hitm += observation.samples;
+  if (sample_class & LW_BIT(REMOTE_HITM)) use->remote_hitm += observation.samples;
+}
+
+const Use* Profile::add_trap(const Observation& trap, const ProcessRef& process) {
+  Use* use = find_use(trap, process).second;
+  if (use) ++use->traps;
+  return use;
+}
+
+double Profile::weight_of_users(std::span<const Line* const> lines) const {
+  absl::flat_hash_set<const Process*> seen;
+  double weight = 0;
+  for (const Line* line : lines) {
+    for (const Use& use : line->uses) {
+      const auto user = processes_.find(use.process.get());
+      if (user != processes_.end() && seen.insert(user->first).second) weight += user->second.weight;
+    }
+  }
+  return weight;
+}
+
+void Profile::evict_coldest() {
+  using Rank = std::pair<uint64_t, uint64_t>;
+  std::vector<std::pair<Rank, Lines::iterator>> ranked;
+  ranked.reserve(lines_.size());
+  for (auto it = lines_.begin(); it != lines_.end(); ++it) {
+    const Line& line = it->second;
+    const uint64_t worth = line.amount.samples + 3 * line.transfers + line.watch.handovers;
+    ranked.emplace_back(Rank{worth, line.last.time}, it);
+  }
+  std::ranges::sort(ranked, {}, [](const auto& entry) { return entry.first; });
+  for (const auto& [rank, it] : ranked) {
+    if (uses_ <= max_uses_ * 3 / 4) break;
+    uses_ -= it->second.uses.size();
+    evicted_ += it->second.amount.samples;
+    lines_.erase(it);
+  }
+  forget_unused_processes();
+}
+
+void Profile::forget_unused_processes() {
+  absl::erase_if(processes_, [](const auto& entry) {
+    return entry.second.process->ended && entry.second.process.use_count() == 1;
+  });
+}
+
+void Profile::age() {
+  total_ /= 2;
+  uses_ = 0;
+  for (auto& [id, line] : lines_) {
+    age_line(line);
+    if (!line.amount.samples) line.uses.clear();
+    uses_ += line.uses.size();
+  }
+  absl::erase_if(lines_, [](const auto& entry) { return entry.second.uses.empty(); });
+  for (auto& [key, user] : processes_) user.weight /= 2;
+  forget_unused_processes();
+}
+
+}  // namespace lw

@@ -1,0 +1,2 @@
+lw_library(sources lw_pmu lw_decode lw_profile)
+target_link_libraries(lw_sources PRIVATE linewatch_skeleton)
