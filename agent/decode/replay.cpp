@@ -16,7 +16,8 @@ uint64_t sign_extend(uint64_t bits, unsigned width) {
 
 // What an instruction adds to its own destination, if that is all that it does.
 std::optional<int64_t> step_of(const Instruction& instruction) {
-  const auto& [to, from] = std::tie(instruction.operands[0], instruction.operands[1]);
+  const ZydisDecodedOperand& to = instruction.operands[0];
+  const ZydisDecodedOperand& from = instruction.operands[1];
   if (to.type != ZYDIS_OPERAND_TYPE_REGISTER || to.size < 32) return std::nullopt;
   const bool constant = from.type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
   switch (instruction.info.mnemonic) {

@@ -52,11 +52,11 @@ DataPlace Process::data_at(uint64_t address) const {
   return space ? space->data_at(address) : DataPlace{.offset = address};
 }
 
-void Tracker::add(std::vector<Change>&& changes) {
+void Tracker::add(std::vector<TaskChange>&& changes) {
   queue_.erase(queue_.begin(), queue_.begin() + std::exchange(next_, 0));
   if (!queue_.empty()) settled_ = queue_.back().time;
   std::ranges::move(changes, std::back_inserter(queue_));
-  std::ranges::stable_sort(queue_, {}, &Change::time);
+  std::ranges::stable_sort(queue_, {}, &TaskChange::time);
 }
 
 void Tracker::settle() {
@@ -79,15 +79,15 @@ ProcessRef& Tracker::begin(int pid) {
   return process;
 }
 
-void Tracker::apply(const Change& change) {
+void Tracker::apply(const TaskChange& change) {
   if (change.pid <= 0) return;  // outside our pid namespace
-  if (change.kind == Change::exec) {
+  if (change.kind == TaskChange::exec) {
     Process& process = *begin(change.pid);
     process.space = std::make_shared<AddressSpace>();
     name_thread(process, change.pid, change.name);
     return;
   }
-  if (change.kind == Change::fork) {
+  if (change.kind == TaskChange::fork) {
     const auto found = processes_.find(change.parent_pid);
     const ProcessRef parent = found == processes_.end() ? nullptr : found->second;
     Process* child = change.pid == change.parent_pid ? parent.get() : begin(change.pid).get();
@@ -104,9 +104,9 @@ void Tracker::apply(const Change& change) {
   const auto found = processes_.find(change.pid);
   if (found == processes_.end()) return;
   Process& process = *found->second;
-  if (change.kind == Change::rename) name_thread(process, change.tid, change.name);
-  if (change.kind == Change::map && process.space) map(process, change.range);
-  if (change.kind == Change::exit) {
+  if (change.kind == TaskChange::rename) name_thread(process, change.tid, change.name);
+  if (change.kind == TaskChange::map && process.space) map(process, change.range);
+  if (change.kind == TaskChange::exit) {
     const auto thread = process.threads.find(change.tid);
     if (thread != process.threads.end()) thread->second.exited = true;
     process.leader_exited |= change.tid == change.pid;
@@ -149,9 +149,9 @@ FileRef Tracker::file_of(int pid, const MappedRange& range) {
 }
 
 bool Tracker::is_current(const Process& process) const {
-  return !process.ended && std::none_of(queue_.begin() + next_, queue_.end(), [&](const Change& c) {
+  return !process.ended && std::none_of(queue_.begin() + next_, queue_.end(), [&](const TaskChange& c) {
     return c.pid == process.pid &&
-           (c.kind == Change::exec || (c.kind == Change::fork && c.tid == c.pid));
+           (c.kind == TaskChange::exec || (c.kind == TaskChange::fork && c.tid == c.pid));
   });
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "process/address_space.h"
-#include "process/change.h"
+#include "process/task_change.h"
 #include "sys/time.h"
 
 namespace lw {
@@ -44,7 +44,7 @@ class Tracker {
   explicit Tracker(std::string proc) : proc_(std::move(proc)) {}
 
   // Queues changes, in any order.
-  void add(std::vector<Change>&& changes);
+  void add(std::vector<TaskChange>&& changes);
   // Applies those that were queued before the latest add: no sample to come is older.
   void settle();
   // Some changes were lost, so read /proc again.
@@ -71,7 +71,7 @@ class Tracker {
   };
 
   void advance(uint64_t time);
-  void apply(const Change& change);
+  void apply(const TaskChange& change);
   ProcessRef& begin(int pid);
   void load(Process& process);
   void map(Process& process, const MappedRange& range);
@@ -81,7 +81,7 @@ class Tracker {
   absl::flat_hash_map<int, ProcessRef> processes_;
   // By device, inode, and what else tells files apart: see file_of.
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t, std::string>, KnownFile> files_;
-  std::vector<Change> queue_;  // by time, from `next_` on
+  std::vector<TaskChange> queue_;  // by time, from `next_` on
   size_t next_ = 0;
   uint64_t settled_ = 0;
   Budget reading_{0.001, 250ms};

@@ -95,8 +95,7 @@ class Assessor {
     }
     for (Family& family : families_of(lesser)) by_family(family);
 
-    std::ranges::sort(suspects_, std::greater(), [](const auto& suspect) { return suspect.first; });
-    for (const auto& [weight, id] : suspects_) result_.suspects.push_back(id);
+    std::ranges::sort(result_.suspects, std::greater(), &Suspect::weight);
     return std::move(result_);
   }
 
@@ -105,8 +104,8 @@ class Assessor {
     result_.contended.push_back({entry.first, &entry.second, judge(entry.second), basis, handovers});
   }
 
-  void suspect(const Entry& entry, double weight) {
-    if (can_watch(entry.second)) suspects_.emplace_back(weight, entry.first);
+  void suspect(const Entry& entry, double weight, bool for_others = false) {
+    if (can_watch(entry.second)) result_.suspects.push_back({entry.first, weight, for_others});
   }
 
   void by_transfers(const Entry& entry) {
@@ -116,7 +115,7 @@ class Assessor {
     if (!line.several_threads && line.transfers < kTransfersOfFinding) return;
     report(entry, Basis::hitm, line.transfers);
     // Only to learn the callers and the uses that samples miss.
-    if (line.watch.bursts == 0 && is_hot(profile_, line)) suspect(entry, line.amount.weight);
+    if (!(line.watch.confirmed || line.watch.failures) && is_hot(profile_, line)) suspect(entry, line.amount.weight);
   }
 
   void by_itself(const Entry& entry) {
@@ -124,10 +123,7 @@ class Assessor {
     const Watch& watch = line.watch;
     suspect(entry, line.amount.weight);
     if (watch.confirmed) return report(entry, Basis::watchpoints, watch.handovers);
-    if (watch.cleared) {
-      ++result_.cleared;
-      return;
-    }
+    if (watch.cleared) return;
     const bool waits = means_.watching && !watch.silent && can_watch(line);
     if (!waits && samples_interleave(line)) report(entry, Basis::samples, line.handovers);
   }
@@ -154,7 +150,7 @@ class Assessor {
       const Watch& watch = e->second.watch;
       return std::tuple(watch.confirmed || watch.cleared, !watch.silent, e->second.amount.weight);
     });
-    for (size_t i = 0; i < spokesmen; ++i) suspect(*family[i], weight / (i + 2));
+    for (size_t i = 0; i < spokesmen; ++i) suspect(*family[i], weight / (i + 2), true);
 
     const bool alike = confirmed >= 2 && confirmed > cleared;
     for (const Entry* entry : family) {
@@ -172,7 +168,6 @@ class Assessor {
   const Profile& profile_;
   Means means_;
   Assessment result_;
-  std::vector<std::pair<double, LineId>> suspects_;
 };
 
 }  // namespace

@@ -22,10 +22,16 @@ struct Contention {
   uint64_t handovers = 0;  // 0 for a line that is contended because its probed siblings are
 };
 
+// A line that is worth a probe with watchpoints.
+struct Suspect {
+  LineId id;
+  double weight = 0;
+  bool speaks_for_others = false;  // it is one of many like it, and is visited only now and then
+};
+
 struct Assessment {
   std::vector<Contention> contended;
-  std::vector<LineId> suspects;  // worth a probe, the costliest first
-  size_t cleared = 0;
+  std::vector<Suspect> suspects;  // the costliest first
 };
 
 // Which lines different CPUs use at the same time, one of them writing.

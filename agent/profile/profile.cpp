@@ -53,6 +53,7 @@ void age_line(Line& line) {
   }
   for (Use& use : line.uses) {
     halve(use.amount);
+    halve(use.uncredited);
     use.latency /= 2;
     use.local_hitm /= 2;
     use.remote_hitm /= 2;

@@ -24,10 +24,7 @@ uint64_t incarnation_of(const Roots& roots, int cpu) {
 
 void add_reading(const Fd& event, EventSet::Reading& sum) {
   EventSet::Reading reading;
-  if (::read(event.get(), &reading, sizeof(reading)) != sizeof(reading)) return;
-  sum.count += reading.count;
-  sum.enabled_ns += reading.enabled_ns;
-  sum.running_ns += reading.running_ns;
+  if (::read(event.get(), &reading, sizeof(reading)) == sizeof(reading)) sum += reading;
 }
 
 uint64_t word_at(std::span<const std::byte> record, size_t offset) {
@@ -135,16 +132,16 @@ void EventSet::close_counters(Cpu& cpu) {
   cpu.counters.clear();
 }
 
-std::vector<Change> EventSet::drain() {
+std::vector<TaskChange> EventSet::drain() {
   std::array<epoll_event, 64> ready;
   while (::epoll_wait(epoll_.get(), ready.data(), ready.size(), 0) == int(ready.size())) {
   }
-  std::vector<Change> changes;
+  std::vector<TaskChange> changes;
   const auto take = [&](const perf_event_header& header, std::span<const std::byte> record) {
     if (header.type == PERF_RECORD_THROTTLE) ++notices_.throttles;
     if (header.type == PERF_RECORD_SAMPLE) ++notices_.bypassed;
     if (header.type == PERF_RECORD_LOST) notices_.lost_records += word_at(record, 16);
-    if (std::optional<Change> change = parse_change(record)) {
+    if (std::optional<TaskChange> change = parse_change(record)) {
       change->time = word_at(record, record.size() - sizeof(uint64_t));
       changes.push_back(std::move(*change));
     }
@@ -174,12 +171,17 @@ bool EventSet::follow_hotplug() {
   return opened;
 }
 
-// PERF_EVENT_IOC_PERIOD would leave a timer's samples with the old period.
 void EventSet::set_frequency(unsigned hertz) {
   for (pmu::Event& event : settings_.events) {
     if (event.attr.freq) event.attr.sample_freq = hertz;
   }
+  uint64_t rate = hertz;
   for (auto& [number, cpu] : cpus_) {
+    if (settings_.events[0].attr.type != PERF_TYPE_SOFTWARE) {
+      for (const Counter& one : cpu.counters) ::ioctl(one.fd.get(), PERF_EVENT_IOC_PERIOD, &rate);
+      continue;
+    }
+    // After that call, a timer's samples would still carry the old period.
     close_counters(cpu);
     // On failure, the next look at hotplug opens this CPU again.
     if (!open_counters(number, cpu, scope_.targets[0])) ++cpu.incarnation;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "pmu/events.h"
-#include "process/change.h"
+#include "process/task_change.h"
 #include "sources/perf.h"
 #include "sources/scope.h"
 
@@ -26,6 +26,13 @@ class EventSet {
     uint64_t count = 0;
     uint64_t enabled_ns = 0;
     uint64_t running_ns = 0;
+
+    Reading& operator+=(const Reading& other) {
+      count += other.count;
+      enabled_ns += other.enabled_ns;
+      running_ns += other.running_ns;
+      return *this;
+    }
   };
   struct Notices {
     uint64_t throttles = 0;
@@ -37,11 +44,11 @@ class EventSet {
 
   // Readable when a side-band ring is filling up.
   [[nodiscard]] int wake_fd() const { return epoll_.get(); }
-  std::vector<Change> drain();
+  std::vector<TaskChange> drain();
 
   // Opens events on CPUs that have come online. Returns whether any had.
   bool follow_hotplug();
-  // Reopens the events. Not for those that follow tasks: their children's would be lost.
+  // Not for events that follow tasks: it would not reach the children's.
   void set_frequency(unsigned hertz);
   void stop();
 

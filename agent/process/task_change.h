@@ -25,7 +25,7 @@ struct MappedRange {
 };
 
 // Something that a process did to the meaning of its ids or addresses.
-struct Change {
+struct TaskChange {
   enum Kind { fork, exec, rename, map, exit };
 
   Kind kind = map;
@@ -39,7 +39,7 @@ struct Change {
 };
 
 // Reads a FORK, COMM, MMAP2 or EXIT record, header included, but for the time that trails it.
-std::optional<Change> parse_change(std::span<const std::byte> record);
+std::optional<TaskChange> parse_change(std::span<const std::byte> record);
 
 // Reads one line of /proc/PID/maps.
 std::optional<MappedRange> parse_maps_line(std::string_view line);

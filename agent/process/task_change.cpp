@@ -1,4 +1,4 @@
-#include "process/change.h"
+#include "process/task_change.h"
 
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -50,14 +50,14 @@ bool take_number(std::string_view& text, int base, uint64_t& number) {
 
 }  // namespace
 
-std::optional<Change> parse_change(std::span<const std::byte> record) {
+std::optional<TaskChange> parse_change(std::span<const std::byte> record) {
   const auto header = fixed_part<perf_event_header>(record);
   if (!header) return std::nullopt;
 
   if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
     const auto task = fixed_part<TaskRecord>(record);
     if (!task) return std::nullopt;
-    return Change{.kind = header->type == PERF_RECORD_FORK ? Change::fork : Change::exit,
+    return TaskChange{.kind = header->type == PERF_RECORD_FORK ? TaskChange::fork : TaskChange::exit,
                   .pid = task->pid,
                   .tid = task->tid,
                   .parent_pid = task->parent_pid,
@@ -66,14 +66,14 @@ std::optional<Change> parse_change(std::span<const std::byte> record) {
   if (header->type == PERF_RECORD_COMM) {
     const auto comm = fixed_part<CommRecord>(record);
     if (!comm) return std::nullopt;
-    return Change{.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? Change::exec : Change::rename,
+    return TaskChange{.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? TaskChange::exec : TaskChange::rename,
                   .pid = comm->pid,
                   .tid = comm->tid,
                   .name = text_after(record, sizeof(*comm))};
   }
   const auto map = fixed_part<Mmap2Record>(record);
   if (header->type != PERF_RECORD_MMAP2 || !map) return std::nullopt;
-  return Change{.kind = Change::map,
+  return TaskChange{.kind = TaskChange::map,
                 .pid = map->pid,
                 .tid = map->tid,
                 .range = {.start = map->start,

@@ -1,0 +1,1 @@
+lw_library(pipeline lw_sources lw_snapshot)

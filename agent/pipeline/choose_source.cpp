@@ -1,0 +1,74 @@
+#include "pipeline/choose_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sources/refusal.h"
+
+namespace lw {
+namespace {
+
+// Samples a second for each CPU and event. Primes, so as not to beat with periodic work. A timer
+// interrupt costs up to 20 µs in a VM, and a PMU's NMI a few.
+struct Rates {
+  unsigned always_on;
+  unsigned on_demand;
+};
+constexpr Rates kTimerRates{97, 701};
+constexpr Rates kHardwareRates{251, 1999};
+
+Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bool timer,
+                          std::string& name) {
+  ChosenSource chosen;
+  pmu::Request request = options.request;
+  const Rates& rates = timer ? kTimerRates : kHardwareRates;
+  if (!request.frequency) request.frequency = options.always_on ? rates.always_on : rates.on_demand;
+  const auto limit = read_number(options.roots.proc + "/sys/kernel/perf_event_max_sample_rate");
+  if (!request.period && limit && *limit > 0 && request.frequency > *limit) {
+    request.frequency = *limit;
+    chosen.notes.push_back(
+        fmt::format("kernel.perf_event_max_sample_rate holds sampling to {} Hz.", *limit));
+  }
+  chosen.frequency = request.period ? 0 : request.frequency;
+
+  pmu::Plan plan = LW_TRY(timer ? plan_timer(request) : pmu::plan(options.roots, request));
+  if ((name == "pebs" || name == "ibs") && name != plan.source) {
+    return Error{.message = fmt::format("this machine has {}, not {}", plan.source, name),
+                 .fix = "Use --source auto",
+                 .code = ENODEV};
+  }
+  name = plan.source;
+  chosen.notes.insert(chosen.notes.end(), plan.notes.begin(), plan.notes.end());
+  chosen.source = LW_TRY(Source::open({.roots = options.roots,
+                                       .selection = options.selection,
+                                       .plan = std::move(plan),
+                                       .use_v2 = cgroups.v2().has_value(),
+                                       .v1_hierarchy = cgroups.v1() ? cgroups.v1()->id : 0,
+                                       .watchpoints = options.watchpoints,
+                                       .least_cpus = options.least_cpus}));
+  return chosen;
+}
+
+}  // namespace
+
+Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cgroups,
+                                   std::vector<snapshot::SourceStatus>& tried) {
+  const auto attempt = [&](std::string name) {
+    Result<ChosenSource> chosen = open(options, cgroups, name == "timer", name);
+    tried.push_back({.source = name, .up = chosen.has_value()});
+    if (!chosen) {
+      tried.back().reason = reason_of(chosen.error());
+      tried.back().detail = chosen.error().message;
+    }
+    return chosen;
+  };
+  if (options.source != "auto") return attempt(options.source);
+
+  Result<ChosenSource> hardware = attempt("hardware");
+  const bool needs_hardware = !options.request.specs.empty() || options.request.ldlat;
+  if (hardware || hardware.error().usage || needs_hardware) return hardware;
+  return attempt("timer");
+}
+
+}  // namespace lw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "pipeline/options.h"
+#include "snapshot/snapshot.h"
+#include "sources/source.h"
+
+namespace lw {
+
+struct ChosenSource {
+  std::unique_ptr<Source> source;
+  unsigned frequency = 0;  // 0 with a fixed period
+  std::vector<std::string> notes;
+};
+
+// Opens the best source that the options allow. `tried` gets one entry for each attempt.
+Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cgroups,
+                                   std::vector<snapshot::SourceStatus>& tried);
+
+}  // namespace lw

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pmu/events.h"
+#include "sources/scope.h"
+#include "sys/files.h"
+#include "sys/time.h"
+
+namespace lw {
+
+struct Options {
+  Roots roots;
+  Selection selection;
+  pmu::Request request;         // a frequency of 0 takes the default
+  std::string source = "auto";  // or "hardware", "pebs", "ibs", "timer"
+  bool always_on = false;       // the agent: sample slowly, hold a budget, forget the past
+  bool watchpoints = true;
+  bool double_lines = false;
+  std::optional<Duration> drain_interval;
+  size_t least_cpus = 0;
+};
+
+}  // namespace lw

@@ -1,0 +1,242 @@
+#include "pipeline/prober.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "sys/usage.h"
+
+namespace lw {
+namespace {
+
+struct Policy {
+  Duration cpu_time;      // for which a thread runs watched, its traps included
+  double thread_part;     // of a thread's time that bursts may take
+  Duration head_start;    // of that budget
+  double machine_part;    // of the machine, the agent's own work included
+  Duration first_retry;   // doubles with each failure
+  Duration last_retry;
+  Duration recheck;       // of a confirmed line
+};
+// The agent charges each burst a whole millisecond, which holds it to one a second for a process.
+constexpr Policy kAlwaysOn{700us, 0.001, 0ms, 0.001, 1s, 60s, 20s};
+constexpr Policy kOnDemand{2ms, 0.004, 8ms, 0.01, 20ms, 5s, 1s};
+
+constexpr Duration kTrapCost = 9us;
+constexpr Duration kArmingCost = 200us;
+// In a survey, busy words soon fall silent, and let their threads run on to the rare ones.
+constexpr unsigned kSurveyTraps = 8;
+constexpr unsigned kConfirmationTraps = 96;
+constexpr unsigned kHandovers = 8;
+constexpr Duration kSameTime = 50us;
+// One of many objects is visited seldom; it is enough that each visit finds it taken.
+constexpr unsigned kHandoversOfSpokesman = 4;
+constexpr Duration kSameTimeForSpokesman = 1ms;
+constexpr unsigned kStacksPerBurst = 32;
+constexpr unsigned kSurveyBytes = 8 * kWatchpointsPerThread;
+
+const Policy& policy_of(const Options& options) {
+  return options.always_on ? kAlwaysOn : kOnDemand;
+}
+
+}  // namespace
+
+Prober::Prober(Parts parts)
+    : parts_(std::move(parts)),
+      machine_(policy_of(parts_.options).machine_part *
+                   std::max(1U, parts_.source.event_set().sampled_cpus()),
+               30ms) {}
+
+// A probe under way comes first, then lines never probed, then those due again.
+const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
+  absl::erase_if(by_process_, [&](const auto& entry) { return entry.second.next() + 1min < now; });
+  absl::erase_if(probes_, [&](const auto& entry) {
+    return std::ranges::find(suspects, entry.first, &Suspect::id) == suspects.end();
+  });
+  const Suspect* best = nullptr;
+  std::pair<bool, int> best_rank;
+  for (const Suspect& suspect : suspects) {
+    const Line* line = parts_.profile.find(suspect.id);
+    if (!line || line->watch.due > now) continue;
+    const bool affordable = std::ranges::all_of(line->uses, [&](const Use& use) {
+      const auto budget = by_process_.find(use.process->pid);
+      return budget == by_process_.end() || budget->second.allows(now);
+    });
+    const Watch& watch = line->watch;
+    const std::pair rank(probes_.contains(suspect.id), -(watch.failures + (watch.confirmed ? 3 : 0)));
+    if (affordable && (!best || rank > best_rank)) {
+      best = &suspect;
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+std::vector<WatchedThread> Prober::plan(const Line& line, const std::vector<Candidate>& candidates,
+                                        Probe& probe) const {
+  const unsigned parts = parts_.profile.line_size() / kSurveyBytes;
+  const Watch& watch = line.watch;
+  std::vector<WatchedThread> confirmation = plan_confirmation(candidates, line, watch.failures % 2);
+  // After a failure, what the surveys found still holds for a while.
+  const bool surveyed = probe.surveys >= parts || (probe.surveys == 0 && watch.failures % 3 != 0);
+  if (surveyed && probe.surveys % parts == 0 && !confirmation.empty()) {
+    probe.complete = true;
+    return confirmation;
+  }
+  // With no writer in sight, look again for writes alone: busy readers then trap nothing.
+  const unsigned survey = probe.surveys++;
+  return plan_survey(candidates, survey % parts * kSurveyBytes, survey >= parts);
+}
+
+// A line that is busy only now and then is best watched just after a tick has found it so.
+void Prober::await_activity(const Line& line) {
+  const Use& busiest =
+      *std::ranges::max_element(line.uses, {}, [](const Use& use) { return use.amount.samples; });
+  Programs& programs = parts_.source.programs();
+  parts_.drain();
+  programs.burst().awaited_ip = busiest.ip;
+  pollfd ring{.fd = programs.ring_fd(), .events = POLLIN};
+  ::poll(&ring, 1, parts_.options.always_on ? 200 : 50);
+  programs.burst().awaited_ip = 0;
+}
+
+Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
+                                       const std::vector<WatchedThread>& threads, unsigned traps,
+                                       unsigned failures) {
+  if (any_traced(candidates, parts_.options.roots)) return Error{.code = ENOSPC};
+  if (!keep_hooks_) {
+    // Otherwise the kernel would patch its scheduler, on every CPU, before and after each burst.
+    perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    idle.disabled = 1;
+    keep_hooks_ = LW_TRY(open_perf_event(idle, {0}, -1));
+  }
+  const Duration cpu_time = policy_of(parts_.options).cpu_time;
+  Programs& programs = parts_.source.programs();
+  {
+    const Burst burst = LW_TRY(Burst::open(threads, {traps, cpu_time}, programs.trap_program()));
+    programs.burst() = {.stacks_left = kStacksPerBurst};
+    burst.arm();
+    // Threads that often sleep or wait for a CPU need longer to spend their time.
+    std::this_thread::sleep_for(cpu_time * 3 / 2 + 1ms * (1 << std::min(failures, 4U)));
+  }
+  return parts_.drain();
+}
+
+void Prober::record(const LineId& id, const std::vector<Candidate>& candidates,
+                    std::vector<Trap>& traps) {
+  for (Trap& trap : traps) {
+    lw_sample& sample = trap.access.sample;
+    const auto thread = std::ranges::find(candidates, int(sample.tid), &Candidate::tid);
+    if (trap.provisional || thread == candidates.end() || thread->process->ended) continue;
+    if (sample.addr < thread->address) {  // it began in the line before
+      sample.size -= thread->address - sample.addr;
+      sample.addr = thread->address;
+    }
+    const Use* use = parts_.profile.add_trap(trap.access, thread->process);
+    const Line* line = parts_.profile.find(id);
+    if (use && line && !trap.stack.empty() && thread->process->space) {
+      parts_.names.add_stack(*line, *use,
+                             {trap.registers, std::move(trap.stack), thread->process->space->code()});
+    }
+  }
+}
+
+void Prober::charge(const std::vector<Candidate>& candidates, const std::vector<Trap>& traps,
+                    Duration own_time) {
+  const Time now = Clock::now();
+  const Policy& policy = policy_of(parts_.options);
+  machine_.spend(now, own_time + kTrapCost * traps.size());
+  absl::flat_hash_map<int, Duration> delays;  // by process: of its most trapped thread
+  for (const Candidate& thread : candidates) {
+    const auto own = std::ranges::count(traps, thread.tid,
+                                        [](const Trap& trap) { return int(trap.access.sample.tid); });
+    Duration& delay = delays[thread.process->pid];
+    delay = parts_.options.always_on ? 1ms : std::max<Duration>(delay, kArmingCost + kTrapCost * own);
+  }
+  for (const auto& [pid, delay] : delays) {
+    by_process_.try_emplace(pid, policy.thread_part, policy.head_start).first->second.spend(now, delay);
+  }
+}
+
+void Prober::conclude(Line& line, const Probe& probe) {
+  const Policy& policy = policy_of(parts_.options);
+  Watch& watch = line.watch;
+  if (probe.handovers) {
+    watch.handovers += probe.handovers;
+    watch.confirmed = std::min(watch.confirmed + 1, 100);
+    watch.failures = 0;
+    watch.due = Clock::now() + policy.recheck * (parts_.options.always_on ? 1 : watch.confirmed);
+    return;
+  }
+  stats_.cleared_lines += probe.traps && !watch.cleared && !watch.confirmed;
+  (probe.traps ? watch.cleared : watch.silent) = 1;
+  watch.failures = watch.failures < 600 ? watch.failures + 1 : 12;
+  watch.due = Clock::now() + std::min(policy.first_retry * (1 << std::min(watch.failures - 1, 12)),
+                                      policy.last_retry);
+  // The agent tells of the present: contention may end while the line stays hot.
+  if (parts_.options.always_on && watch.failures >= 4) watch.confirmed = watch.handovers = 0;
+  if (!watch.confirmed && !line.transfers && watch.failures > 1 && probe.traps) {
+    for (Use& use : line.uses) use.uncredited = {};
+  }
+}
+
+bool Prober::step(const std::vector<Suspect>& suspects) {
+  const Time now = Clock::now();
+  const Suspect* suspect = failure_ || !machine_.allows(now) ? nullptr : choose(suspects, now);
+  if (!suspect) return false;
+  const Duration started = thread_cpu_time();
+  if (parts_.source.is_timer()) await_activity(*parts_.profile.find(suspect->id));
+  Line* line = parts_.profile.find(suspect->id);
+  if (!line) return false;
+
+  Probe& probe = probes_[suspect->id];
+  std::vector<Candidate> candidates =
+      candidates_for(*line, parts_.tracker, parts_.options, stats_.bursts / 2);
+  std::erase_if(candidates, [&](const Candidate& thread) {
+    const auto budget = by_process_.find(thread.process->pid);
+    return budget != by_process_.end() && !budget->second.allows(now);
+  });
+  if (candidates.size() < 2) {
+    conclude(*line, {});
+    probes_.erase(suspect->id);
+    machine_.spend(now, thread_cpu_time() - started);
+    return true;
+  }
+  const std::vector<WatchedThread> threads = plan(*line, candidates, probe);
+  auto traps = fire(candidates, threads, probe.complete ? kConfirmationTraps : kSurveyTraps,
+                    line->watch.failures);
+  line = parts_.profile.find(suspect->id);
+  if (!traps && traps.error().code != ENOSPC && traps.error().code != EMFILE) {
+    failure_ = traps.error();
+  }
+  if (!traps || !line) {
+    stats_.yields += !traps && traps.error().code == ENOSPC;
+    if (line) conclude(*line, {});
+    probes_.erase(suspect->id);
+    return true;
+  }
+
+  ++stats_.bursts;
+  ++line->watch.bursts;
+  stats_.traps += traps->size();
+  line->watch.traps += traps->size();
+  probe.traps += traps->size();
+  const bool spokesman = suspect->speaks_for_others;
+  const unsigned handovers = count_handovers(*traps, spokesman ? kSameTimeForSpokesman : kSameTime);
+  if (handovers >= (spokesman ? kHandoversOfSpokesman : kHandovers)) probe.handovers += handovers;
+  record(suspect->id, candidates, *traps);
+  charge(candidates, *traps, thread_cpu_time() - started);
+
+  // A survey of the whole line may have been proof enough, or have found no writer twice.
+  const unsigned parts = parts_.profile.line_size() / kSurveyBytes;
+  const bool proven = probe.handovers || line->transfers;
+  if (probe.complete || (probe.surveys % parts == 0 && proven) ||
+      (probe.surveys == 2 * parts && plan_confirmation(candidates, *line, false).empty())) {
+    conclude(*line, probe);
+    probes_.erase(suspect->id);
+  }
+  return true;
+}
+
+}  // namespace lw

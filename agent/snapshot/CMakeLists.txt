@@ -1,0 +1,1 @@
+lw_library(snapshot lw_profile lw_naming)

@@ -1,0 +1,134 @@
+#include "snapshot/ledger.h"
+
+#include <algorithm>
+
+namespace lw {
+namespace {
+
+const std::string kOther = "other";
+
+void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields) {
+  tally.samples.add_class(row.key, row.samples);
+  tally.estimates.add_class(row.key, row.periods);
+  if (!(fields & LW_HAS_LATENCY) || !(row.key & LW_BIT(LOADS))) return;
+  Latency latency{.samples = row.samples, .cycles = row.latency};
+  std::ranges::copy(row.buckets, latency.buckets.begin());
+  tally.latency[lw_level(lw_class_level(row.key))] += latency;
+}
+
+void add_cost(snapshot::Cost& cost, const snapshot::Cost& more) {
+  cost.samples += more.samples;
+  cost.weight += more.weight;
+}
+
+}  // namespace
+
+Ledger::Ledger(CgroupNames& cgroups, std::vector<unsigned> event_fields, snapshot::ShareOf share_of)
+    : cgroups_(cgroups),
+      event_fields_(std::move(event_fields)),
+      share_of_(share_of),
+      totals_(event_fields_.size()) {}
+
+snapshot::Workload& Ledger::workload_of(uint64_t cgroup, int member) {
+  std::string name = cgroups_.path(cgroup, member);
+  if (name.empty()) name = kOther;
+  if (!accounts_.contains(name) && accounts_.size() - accounts_.count(kOther) >= kMaxWorkloads) {
+    const auto oldest = std::ranges::min_element(accounts_, {}, [](const auto& account) {
+      return account.second.gone_since.value_or(Time::max());
+    });
+    if (oldest->second.gone_since) {
+      accounts_.erase(oldest);
+    } else {
+      name = kOther;
+    }
+  }
+  Account& account = accounts_[name];
+  if (account.workload.events.empty()) {
+    account.workload = {.name = name, .events = std::vector<snapshot::Tally>(totals_.size())};
+  }
+  account.cgroup = cgroup;
+  account.gone_since.reset();
+  return account.workload;
+}
+
+void Ledger::add(const lw_row& row) {
+  const size_t event = uint8_t(row.key >> LW_EVENT_SHIFT);
+  snapshot::Workload& workload = workload_of(row.cgroup, int(row.pid));
+  add_row(totals_.at(event), row, event_fields_[event]);
+  add_row(workload.events[event], row, event_fields_[event]);
+  workload.weight += share_of_ == snapshot::ShareOf::cpu_time       ? double(row.periods) / 1e9
+                     : share_of_ == snapshot::ShareOf::load_latency ? double(row.cost)
+                                                                    : row.samples;
+}
+
+void Ledger::credit(const std::vector<Problem>& problems, Profile& profile, Time now) {
+  for (const Problem& problem : problems) {
+    for (const Instance& instance : problem.instances) {
+      std::vector<Use>& uses = profile.find(instance.contention.id)->uses;
+      for (size_t i = 0; i < uses.size(); ++i) {
+        Use& use = uses[i];
+        // A rare writer may never be sampled, but the costliest line still shows its site.
+        const bool shown = use.uncredited.samples || &instance == problem.instances.data();
+        if (!shown || !cgroups_.knows(use.cgroup)) continue;
+        const Amount amount = std::exchange(use.uncredited, {});
+        const snapshot::Cost cost{amount.samples, amount.weight};
+        snapshot::Workload& workload = workload_of(use.cgroup, use.process->pid);
+        add_cost(workload.contention[problem.verdict], cost);
+        if (const Names* names = instance.names[i]) {
+          // Indexes would make a series of every element.
+          credit_site({workload.name, problem.verdict, names->site,
+                       without_indexes(names->data.text), cost},
+                      problem.weight, now);
+        }
+      }
+    }
+  }
+}
+
+void Ledger::credit_site(snapshot::Site site, double recent_weight, Time now) {
+  const SiteKey key{site.workload,   site.verdict,    site.frame.function,
+                    site.frame.file, site.frame.line, site.data};
+  auto account = sites_.find(key);
+  if (account != sites_.end()) {
+    add_cost(account->second.site.cost, site.cost);
+  } else {
+    if (sites_.size() >= kMaxSites) {
+      const auto worth = [&](const auto& entry) {
+        return now - entry.second.credited > 1min ? 0 : entry.second.recent_weight;
+      };
+      // By a margin, so that equals do not keep displacing each other.
+      const auto least = std::ranges::min_element(sites_, {}, worth);
+      if (worth(*least) * 2 >= recent_weight) return;
+      sites_.erase(least);
+    }
+    account = sites_.emplace(key, SiteAccount{std::move(site)}).first;
+  }
+  account->second.credited = now;
+  account->second.recent_weight = recent_weight;
+}
+
+void Ledger::expire(Time now) {
+  cgroups_.sweep();
+  for (auto& [name, account] : accounts_) {
+    if (name != kOther && !account.gone_since && !cgroups_.knows(account.cgroup)) {
+      account.gone_since = now;
+    }
+  }
+  std::erase_if(accounts_, [&](const auto& entry) {
+    return now - entry.second.gone_since.value_or(now) >= kGrace;
+  });
+  std::erase_if(sites_, [&](const auto& entry) {
+    return now - entry.second.credited > kSiteLife || !accounts_.contains(entry.second.site.workload);
+  });
+}
+
+void Ledger::copy_to(snapshot::Snapshot& snapshot) const {
+  for (size_t i = 0; i < totals_.size(); ++i) {
+    snapshot.events[i].total = totals_[i];
+    snapshot.totals += totals_[i].samples;
+  }
+  for (const auto& [name, account] : accounts_) snapshot.workloads.push_back(account.workload);
+  for (const auto& [key, account] : sites_) snapshot.sites.push_back(account.site);
+}
+
+}  // namespace lw

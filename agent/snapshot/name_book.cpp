@@ -1,0 +1,91 @@
+#include "snapshot/name_book.h"
+
+#include <algorithm>
+
+namespace lw {
+namespace {
+
+constexpr size_t kMaxEntries = 8192;
+constexpr uint64_t kLargestTlsBlock = 1 << 20;
+
+// On x86-64 a thread's own variables lie just below its thread pointer.
+std::optional<int64_t> tls_offset(const Line& line, const Use& use) {
+  std::optional<int64_t> nearest;
+  const uint64_t address = use.address + use.offset;
+  for (const Use& other : line.uses) {
+    const uint64_t distance = other.thread_pointer - address;
+    if (other.process == use.process && distance > 0 && distance < kLargestTlsBlock) {
+      nearest = std::max(nearest.value_or(INT64_MIN), -int64_t(distance));
+    }
+  }
+  return nearest;
+}
+
+}  // namespace
+
+NameBook::Key NameBook::key_of(const Line& line, const Use& use, bool with_stack) {
+  // Heap objects are named by the code that uses them, so a thousand of them share one answer.
+  const bool by_place = with_stack || line.place.region != Region::heap ||
+                        use.thread_pointer - use.address < kLargestTlsBlock;
+  const bool by_process = with_stack || !use.code.file;
+  return {use.code.file.get(),
+          use.code.offset,
+          line.place.file.get(),
+          (by_place ? line.place.offset : 0) + use.offset,
+          use.size,
+          by_process ? use.process.get() : nullptr,
+          with_stack};
+}
+
+void NameBook::ask(const Line& line, const Use& use, std::optional<Stack> stack) {
+  const Key key = key_of(line, use, stack.has_value());
+  if (entries_.size() >= kMaxEntries || entries_.contains(key)) return;
+  DataPlace data = line.place;
+  data.offset += use.offset;
+  entries_[key] = {namer_.ask({.pid = use.process->pid,
+                               .program = use.process->program,
+                               .code = use.code,
+                               .data = data,
+                               .address = use.address + use.offset,
+                               .size = use.size,
+                               .tls_offset = tls_offset(line, use),
+                               .stack = std::move(stack)}),
+                   use.process, use.code.file, data.file};
+}
+
+const Names* NameBook::answer_of(const Key& key) {
+  const auto entry = entries_.find(key);
+  if (entry == entries_.end()) return nullptr;
+  entry->second.used = true;
+  const std::shared_future<Names>& answer = entry->second.answer;
+  return answer.wait_for(0s) == std::future_status::ready ? &answer.get() : nullptr;
+}
+
+const Names* NameBook::find(const Line& line, const Use& use) {
+  const Key with_stack = key_of(line, use, true);
+  if (entries_.contains(with_stack)) return answer_of(with_stack);
+  ask(line, use, std::nullopt);
+  return answer_of(key_of(line, use, false));
+}
+
+void NameBook::add_stack(const Line& line, const Use& use, Stack stack) {
+  ask(line, use, std::move(stack));
+}
+
+bool NameBook::wait_until(Time deadline) const {
+  return std::ranges::all_of(entries_, [&](const auto& entry) {
+    return entry.second.answer.wait_until(deadline) == std::future_status::ready;
+  });
+}
+
+void NameBook::sweep() {
+  for (auto it = entries_.begin(); it != entries_.end();) {
+    if (std::exchange(it->second.used, false)) {
+      ++it;
+    } else {
+      entries_.erase(it++);
+    }
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <future>
+#include <optional>
+#include <tuple>
+
+#include "naming/namer.h"
+#include "profile/line.h"
+
+namespace lw {
+
+// Remembers what was asked of the namer, so that each access is named once.
+class NameBook {
+ public:
+  explicit NameBook(Roots roots) : namer_(std::move(roots)) {}
+
+  // Asks if need be. Null until the answer has come. Valid until the next sweep.
+  const Names* find(const Line& line, const Use& use);
+  // Asks again with a stack, which gives callers and often a better name.
+  void add_stack(const Line& line, const Use& use, Stack stack);
+  // Returns whether every answer has come.
+  bool wait_until(Time deadline) const;
+  // Forgets what has not been looked up since the last sweep.
+  void sweep();
+
+ private:
+  // The code, the data's file and offset, the size, and the process where that matters.
+  using Key = std::tuple<const File*, uint64_t, const File*, uint64_t, uint8_t, const Process*, bool>;
+  struct Entry {
+    std::shared_future<Names> answer;
+    // Held so that no other takes their addresses, which the key has.
+    ProcessRef process;
+    FileRef code;
+    FileRef data;
+    bool used = true;
+  };
+
+  static Key key_of(const Line& line, const Use& use, bool with_stack);
+  const Names* answer_of(const Key& key);
+  void ask(const Line& line, const Use& use, std::optional<Stack> stack);
+
+  Namer namer_;
+  absl::node_hash_map<Key, Entry> entries_;
+};
+
+}  // namespace lw

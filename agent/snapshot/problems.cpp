@@ -1,0 +1,120 @@
+#include "snapshot/problems.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "profile/sharing.h"
+
+namespace lw {
+namespace {
+
+constexpr size_t kMaxContendedLines = 8192;
+
+// What tells objects apart when the same code uses them, as a lock function or a helper does.
+struct Marks {
+  absl::flat_hash_set<std::string> data;
+  absl::flat_hash_set<std::string> callers;
+};
+
+Marks marks_of(const Instance& instance) {
+  Marks marks;
+  for (const Names* names : instance.names) {
+    if (!names) continue;
+    const DataName& data = names->data;
+    if (!data.text.empty()) {
+      const bool only_symbol = data.type.empty() && !data.variable.empty();
+      marks.data.insert(only_symbol ? data.variable : without_indexes(data.text));
+    }
+    if (!names->callers.empty()) {
+      marks.callers.insert(names->site.function + " " + names->callers[0].function);
+    }
+  }
+  return marks;
+}
+
+bool overlap(const absl::flat_hash_set<std::string>& a, const absl::flat_hash_set<std::string>& b) {
+  return std::ranges::any_of(a, [&](const std::string& mark) { return b.contains(mark); });
+}
+
+bool are_alike(const Marks& a, const Marks& b) {
+  if (!a.data.empty() && !b.data.empty()) return overlap(a.data, b.data);
+  return a.callers.empty() || b.callers.empty() || overlap(a.callers, b.callers);
+}
+
+// Lines that watchpoints have seen are fully known, so they speak for those merely sampled.
+Verdict verdict_of(const Problem& problem) {
+  const bool any_watched = std::ranges::any_of(problem.instances, [](const Instance& instance) {
+    return instance.contention.basis == Basis::watchpoints;
+  });
+  double falsely = 0;
+  double truly = 0;
+  for (const auto& [contention, names] : problem.instances) {
+    if (contention.verdict == Verdict::contended) continue;
+    if (any_watched && contention.basis != Basis::watchpoints) continue;
+    const double samples = double(contention.line->amount.samples) + 1;
+    if (contention.verdict != Verdict::true_sharing) falsely += samples;
+    if (contention.verdict != Verdict::false_sharing) truly += samples;
+  }
+  return lw::verdict_of(falsely, truly);
+}
+
+}  // namespace
+
+std::string without_indexes(const std::string& name) {
+  std::string plain;
+  for (const char c : name) {
+    if (!(plain.ends_with('[') && c >= '0' && c <= '9')) plain += c;
+  }
+  return plain;
+}
+
+std::vector<Problem> find_problems(const Profile& profile, std::vector<Contention> contended,
+                                   NameBook& book) {
+  std::ranges::sort(contended, std::greater(), [](const Contention& contention) {
+    const Amount& amount = contention.line->amount;
+    return std::tuple(amount.weight, amount.samples, contention.id.start);
+  });
+  contended.resize(std::min(contended.size(), kMaxContendedLines));
+
+  std::vector<Problem> problems;
+  std::vector<Marks> marks;
+  absl::flat_hash_map<std::pair<const File*, uint64_t>, std::vector<size_t>> by_site;
+  for (const Contention& contention : contended) {
+    Instance instance{contention};
+    const std::vector<Use>& uses = contention.line->uses;
+    for (const Use& use : uses) instance.names.push_back(book.find(*contention.line, use));
+    Marks own = marks_of(instance);
+
+    size_t index = problems.size();
+    for (const Use& use : uses) {
+      for (const size_t other : by_site[{use.code.file.get(), use.code.offset}]) {
+        if (other < index && are_alike(own, marks[other])) index = other;
+      }
+    }
+    if (index == problems.size()) {
+      problems.emplace_back();
+      marks.emplace_back();
+    }
+    if (marks[index].data.empty()) marks[index] = std::move(own);
+    for (const Use& use : uses) {
+      std::vector<size_t>& others = by_site[{use.code.file.get(), use.code.offset}];
+      if (std::ranges::find(others, index) == others.end()) others.push_back(index);
+    }
+    problems[index].weight += contention.line->amount.weight;
+    problems[index].instances.push_back(std::move(instance));
+  }
+
+  std::erase_if(problems, [&](const Problem& problem) {
+    std::vector<Contention> instances;
+    instances.reserve(problem.instances.size());
+    for (const Instance& instance : problem.instances) instances.push_back(instance.contention);
+    return !is_finding(profile, instances);
+  });
+  for (Problem& problem : problems) problem.verdict = verdict_of(problem);
+  std::ranges::stable_sort(problems, std::greater(), &Problem::weight);
+  return problems;
+}
+
+}  // namespace lw

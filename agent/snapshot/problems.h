@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/assess.h"
+#include "snapshot/name_book.h"
+
+namespace lw {
+
+// A contended line with the names of its uses.
+struct Instance {
+  Contention contention;
+  std::vector<const Names*> names;  // parallel to the line's uses; null where not known yet
+};
+
+// The lines of one type and the same sites: one thing to fix.
+struct Problem {
+  std::vector<Instance> instances;  // the costliest first
+  Verdict verdict = Verdict::contended;
+  double weight = 0;
+};
+
+// Those that deserve a finding, the costliest first. They point into the profile and the book.
+std::vector<Problem> find_problems(const Profile& profile, std::vector<Contention> contended,
+                                   NameBook& book);
+
+// "slots[3].hits" as "slots[].hits".
+std::string without_indexes(const std::string& name);
+
+}  // namespace lw

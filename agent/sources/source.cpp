@@ -1,0 +1,160 @@
+#include "sources/source.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "sources/ticks.h"
+
+namespace lw {
+namespace {
+
+constexpr unsigned kFastestTimer = 10'000;
+constexpr uint64_t kInitialPidNamespace = 0xEFFFFFFC;
+static_assert(pmu::kMaxEvents <= LW_MAX_EVENTS);
+
+uint32_t own_pid_namespace(const Roots& roots) {
+  struct stat status {};
+  ::stat((roots.proc + "/self/ns/pid").c_str(), &status);
+  return status.st_ino == kInitialPidNamespace ? 0 : status.st_ino;
+}
+
+// Room for half a second of ticks, and for one burst of traps with their stacks.
+size_t bpf_ring_bytes(const Source::Settings& settings, bool timer, size_t cpus) {
+  const perf_event_attr& attr = settings.plan.events[0].attr;
+  const uint64_t hertz = !timer ? 0 : attr.freq ? attr.sample_freq : 1'000'000'000 / attr.sample_period;
+  const size_t ticks = std::min<size_t>(cpus * hertz / 2 * sizeof(lw_registers), cpus << 16);
+  const size_t least = settings.watchpoints || hertz > 1000 ? 512 << 10 : 128 << 10;
+  return std::bit_ceil(std::max(ticks, least));
+}
+
+// A process takes about 6 KiB of records to start. Small machines can afford more for each CPU.
+size_t side_band_bytes(size_t cpus) {
+  return std::clamp<size_t>(std::bit_floor((2 << 20) / cpus), 32 << 10, 512 << 10);
+}
+
+}  // namespace
+
+Result<pmu::Plan> plan_timer(const pmu::Request& request) {
+  if (!request.specs.empty() || request.ldlat) {
+    return usage_error("the timer source has no events to choose and measures no latency",
+                       "Leave out -e and --ldlat");
+  }
+  if (request.period ? *request.period < 1'000'000'000 / kFastestTimer
+                     : request.frequency > kFastestTimer) {
+    return usage_error(
+        fmt::format("a timer above {} Hz would slow what it watches", kFastestTimer),
+        "Lower -F, or raise -c, which is in nanoseconds for the timer");
+  }
+  pmu::Event event{
+      .name = "cpu-clock", .encoding = "cpu-clock", .ops = request.ops, .fields = LW_HAS_LOCK};
+  event.attr.type = PERF_TYPE_SOFTWARE;
+  event.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+  event.attr.freq = !request.period;
+  event.attr.sample_period = request.period.value_or(request.frequency);
+  return pmu::Plan{
+      .source = "timer", .events = {event}, .user = request.user, .kernel = request.kernel};
+}
+
+Result<std::unique_ptr<Source>> Source::open(const Settings& settings) {
+  if (std::optional<Scope> narrow = narrow_scope(settings.roots, settings.selection)) {
+    auto source = open(settings, std::move(*narrow));
+    // IBS follows neither tasks nor cgroups before Linux 6.2.
+    const int code = source ? 0 : source.error().code;
+    if (code != EINVAL && code != EOPNOTSUPP && code != ENOENT && code != EMFILE) return source;
+  }
+  return open(settings, wide_scope(settings.selection));
+}
+
+Result<std::unique_ptr<Source>> Source::open(const Settings& settings, Scope scope) {
+  std::unique_ptr<Source> source(new Source);
+  const bool timer = settings.plan.source == "timer";
+  const CpuList possible = system_cpus(settings.roots, "possible");
+  if (possible.empty()) {
+    return Error{.message = fmt::format("{}/devices/system/cpu lists no CPUs", settings.roots.sys),
+                 .fix = "Mount sysfs there, or name its place with --sysfs"};
+  }
+  const size_t cpus = std::max<size_t>(possible.back() + 1, settings.least_cpus);
+  source->name_ = settings.plan.source;
+  source->programs_ = LW_TRY(Programs::load({.roots = settings.roots,
+                                             .config = source->configure(settings, scope),
+                                             .selected = settings.selection.pids,
+                                             .cpus = cpus,
+                                             .hardware = !timer,
+                                             .needs_sample_flags = settings.plan.needs_sample_flags,
+                                             .watchpoints = settings.watchpoints,
+                                             .ring_bytes = bpf_ring_bytes(settings, timer, cpus)}));
+  Programs& programs = *source->programs_;
+  if (!timer) {
+    source->tables_.emplace(programs.cpus(), programs.tables(), source->fields_ & LW_HAS_LATENCY);
+  }
+  source->event_set_ =
+      LW_TRY(EventSet::open({.roots = settings.roots,
+                             .events = settings.plan.events,
+                             .allowed = allowed_cpus(settings.roots, settings.selection),
+                             .program = programs.sample_program(),
+                             .ring_bytes = side_band_bytes(cpus)},
+                            std::move(scope)));
+  return source;
+}
+
+lw_config Source::configure(const Settings& settings, const Scope& scope) {
+  lw_config config{.cgroup = scope.bpf_by_cgroup ? settings.selection.cgroup->id : 0,
+                   .pid_namespace = own_pid_namespace(settings.roots),
+                   .v1_hierarchy = settings.v1_hierarchy,
+                   .use_v2 = settings.use_v2,
+                   .by_pid = scope.bpf_by_pid};
+  for (const pmu::Event& planned : settings.plan.events) {
+    auto event = std::ranges::find(events_, planned.name, &Event::name);
+    if (event == events_.end()) event = events_.insert(event, {.name = planned.name});
+    event->encoding += (event->encoding.empty() ? "" : " ") + planned.encoding;
+    event->fields |= planned.fields;
+    event->ops |= planned.ops;
+    fields_ |= planned.fields;
+    config.events[config.event_count++] = {
+        .config = planned.attr.config,
+        .implied_mask = planned.implied_mask,
+        .implied_bits = planned.implied_bits,
+        .type = planned.attr.type,
+        .fields = planned.fields,
+        .filter = {planned.min_latency, uint8_t(planned.ops), settings.plan.user, settings.plan.kernel},
+        .index = index_of_planned_.emplace_back(event - events_.begin())};
+  }
+  timer_filter_ = config.events[0].filter;
+  return config;
+}
+
+Batch Source::drain() {
+  Batch batch;
+  if (tables_) tables_->drain(batch, fates_);
+  drain_ticks_and_traps(*programs_, timer_filter_, batch, fates_);
+  std::ranges::sort(batch.observations, {}, [](const Observation& o) { return o.sample.time; });
+  std::ranges::sort(batch.traps, {}, [](const Trap& trap) { return trap.access.sample.time; });
+  return batch;
+}
+
+std::vector<EventSet::Reading> Source::read() const {
+  std::vector<EventSet::Reading> sums(events_.size());
+  const std::vector<EventSet::Reading> readings = event_set_->read();
+  for (size_t i = 0; i < readings.size(); ++i) sums[index_of_planned_[i]] += readings[i];
+  return sums;
+}
+
+Fates Source::fates() const {
+  Fates fates = fates_;
+  for (lw_cpu& cpu : programs_->cpus()) {
+    fates.filtered += std::atomic_ref(cpu.ticks_filtered).load();
+    fates.ring_full += std::atomic_ref(cpu.ticks_lost).load();
+    fates.taken += std::atomic_ref(cpu.ticks).load();
+  }
+  return fates;
+}
+
+size_t Source::kernel_bytes() const {
+  return programs_->map_bytes() + event_set_->ring_bytes();
+}
+
+}  // namespace lw

@@ -1,0 +1,76 @@
+#include "sources/tables.h"
+
+#include <atomic>
+#include <utility>
+
+#include "sys/time.h"
+
+namespace lw {
+namespace {
+
+// A writer takes under a microsecond, unless a hypervisor has stopped its CPU.
+bool writer_has_left(lw_cpu& cpu) {
+  const std::atomic_ref sequence(cpu.sequence);
+  const uint64_t seen = sequence.load();
+  if (seen % 2 == 0) return true;
+  for (const Time end = Clock::now() + 200us; Clock::now() < end;) {
+    if (sequence.load() != seen) return true;
+  }
+  return false;
+}
+
+Observation observation_of(const lw_entry& entry) {
+  const uint64_t data_src = entry.sample.data_src;
+  Observation observation{.sample = entry.sample,
+                          .last_time = entry.last_time,
+                          .samples = entry.samples,
+                          .latency = entry.latency,
+                          .op = data_src & LW_SRC_LOCKED ? LW_OP_RMW : lw_op(lw_op_of(data_src))};
+  // Hardware tells neither the size nor that a load is half of an update.
+  const std::optional<decode::Shape> shape = decode::shape_at(entry.code);
+  if (shape && shape->op & lw_op_of(data_src)) {
+    observation.sample.size = shape->size;
+    observation.op = lw_op(observation.op | shape->op);
+    observation.acquires = shape->acquires;
+  }
+  return observation;
+}
+
+}  // namespace
+
+void TableReader::drain(Batch& batch, Fates& fates) {
+  for (size_t i = 0; i < cpus_.size(); ++i) {
+    const uint64_t active = cpus_[i].active;
+    if (retired_[i] || std::atomic_ref(tables_[2 * i + active].taken).load() == 0) continue;
+    std::atomic_ref(cpus_[i].active).store(active ^ 1);
+    retired_[i] = true;
+  }
+  for (size_t i = 0; i < cpus_.size(); ++i) {
+    if (!retired_[i] || !writer_has_left(cpus_[i])) continue;
+    take(tables_[2 * i + (cpus_[i].active ^ 1)], batch, fates);
+    retired_[i] = false;
+  }
+}
+
+void TableReader::take(lw_table& table, Batch& batch, Fates& fates) const {
+  fates.taken += std::exchange(table.taken, 0);
+  fates.filtered += std::exchange(table.filtered, 0);
+  fates.table_full += std::exchange(table.rows_full, 0);
+  fates.evicted += std::exchange(table.evicted, 0);
+  for (lw_row& row : table.rows) {
+    if (!row.key) continue;
+    batch.weight += double(by_latency_ ? row.cost : row.samples);
+    batch.rows.push_back(std::exchange(row, {}));
+  }
+  for (size_t set = 0; set < LW_SETS; ++set) {
+    for (size_t way = 0; way < LW_WAYS; ++way) {
+      if (!table.sets[set].ranks[way]) continue;
+      table.sets[set].ranks[way] = table.sets[set].tags[way] = 0;
+      const lw_entry& entry = table.entries[set * LW_WAYS + way];
+      batch.observations.emplace_back(observation_of(entry)).weight =
+          double(by_latency_ ? entry.cost : entry.samples);
+    }
+  }
+}
+
+}  // namespace lw

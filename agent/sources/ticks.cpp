@@ -1,0 +1,88 @@
+#include "sources/ticks.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+namespace lw {
+namespace {
+
+using decode::Miss;
+
+struct Tick {
+  Observation observation;
+  Miss miss = Miss::none;
+};
+
+Observation observation_of(const lw_registers& record, const decode::Recovered& found) {
+  Observation observation{.sample = record.sample,
+                          .last_time = record.sample.time,
+                          .weight = double(record.sample.period) / 1e9,
+                          .thread_pointer = record.thread_pointer,
+                          .stack_slot = found.miss == Miss::stack};
+  if (!found.shape) return observation;
+  observation.op = found.shape->op;
+  observation.acquires = found.shape->acquires;
+  observation.sample.ip = found.ip;
+  observation.sample.data_src = found.shape->op * LW_SRC_LOAD | found.shape->locked * LW_SRC_LOCKED;
+  if (found.address) {
+    observation.sample.addr = found.address;
+    observation.sample.size = found.shape->size;
+  }
+  return observation;
+}
+
+void count(const Tick& tick, const lw_filter& filter, Batch& batch, Fates& fates) {
+  const lw_sample& sample = tick.observation.sample;
+  batch.weight += tick.observation.weight;
+  if (!lw_keeps(&filter, &sample)) {
+    ++fates.filtered;
+    return;
+  }
+  ++fates.misses[size_t(tick.miss)];
+  batch.rows.push_back({.key = lw_classify(sample.data_src, tick.miss == Miss::none),
+                        .cgroup = sample.cgroup,
+                        .periods = sample.period,
+                        .samples = 1,
+                        .pid = sample.pid});
+  batch.observations.push_back(tick.observation);
+}
+
+}  // namespace
+
+void drain_ticks_and_traps(Programs& programs, const lw_filter& filter, Batch& batch, Fates& fates) {
+  std::vector<Tick> ticks;
+  absl::flat_hash_map<uint32_t, std::pair<uint64_t, uint64_t>> trapped;  // by thread: from, until
+  programs.drain_ring([&](const lw_registers& record, std::span<const uint8_t> stack) {
+    const decode::Recovered found =
+        record.is_trap ? decode::recover_trap(record) : decode::recover_tick(record);
+    if (found.recipe) programs.learn(*found.recipe);
+    if (!record.is_trap) {
+      ticks.push_back({observation_of(record, found), found.miss});
+      return;
+    }
+    const uint64_t time = record.sample.time;
+    trapped.try_emplace(record.sample.tid, time, time).first->second.second = time;
+    if (!found.shape) return;
+    Trap& trap = batch.traps.emplace_back(Trap{.access = observation_of(record, found),
+                                               .word = record.sample.addr,
+                                               .provisional = found.recipe.has_value(),
+                                               .stack = {stack.begin(), stack.end()}});
+    std::copy_n(record.values, trap.registers.size(), trap.registers.begin());
+  });
+
+  // Traps stretch the time at their line, so a tick among them would overstate it.
+  constexpr uint64_t kTrapNs = 20'000;
+  for (const Tick& tick : ticks) {
+    const lw_sample& sample = tick.observation.sample;
+    const auto burst = trapped.find(sample.tid);
+    if (burst != trapped.end() && sample.time + kTrapNs > burst->second.first &&
+        sample.time < burst->second.second + kTrapNs) {
+      ++fates.during_burst;
+    } else {
+      count(tick, filter, batch, fates);
+    }
+  }
+}
+
+}  // namespace lw

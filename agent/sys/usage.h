@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sys/time.h"
+
+// What this process costs.
+namespace lw {
+
+Duration thread_cpu_time();
+// Of every thread, and of the children that have been waited for.
+Duration process_cpu_time();
+uint64_t resident_bytes();
+
+// Raises the limit on open files as far as allowed: events take one for each CPU and thread.
+void allow_many_files();
+
+}  // namespace lw
