@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <future>
 #include <memory>
@@ -34,14 +35,22 @@ struct Question {
   std::optional<Stack> stack;
 };
 
+struct NamerLimits {
+  // For one question. The child has a low priority, so on a busy machine it waits a lot.
+  std::chrono::milliseconds cpu_time{30'000};
+  std::chrono::milliseconds wall_time{300'000};
+  std::chrono::milliseconds idle_time{5'000};  // after which the child exits
+};
+
 // Names code and data on a thread of its own, which has a confined child process parse the files.
 class Namer {
  public:
-  explicit Namer(Roots roots);
+  explicit Namer(Roots roots, NamerLimits limits = {});
   // Returns promptly, whatever the child is doing.
   ~Namer();
 
   // Never blocks. The future always gets a value, if only an empty one with a hint.
+  // Answers about JIT code are never reused: ask again once the runtime has written its map.
   std::shared_future<Names> ask(Question question);
 
  private:

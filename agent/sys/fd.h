@@ -26,6 +26,8 @@ class Fd {
   }
 
   [[nodiscard]] int get() const { return fd_; }
+  // Leaves closing it to the caller.
+  [[nodiscard]] int release() { return std::exchange(fd_, -1); }
   explicit operator bool() const { return fd_ >= 0; }
 
  private:

@@ -1,0 +1,169 @@
+#include "naming/child/answer.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "naming/child/agent.h"
+#include "naming/child/code_names.h"
+#include "naming/child/data_names.h"
+#include "naming/child/object_names.h"
+#include "naming/child/vocabulary.h"
+
+namespace lw::naming {
+namespace {
+
+constexpr size_t kMaxBinaries = 64;
+
+// The offset in the program's own thread-local block, which ends at the thread pointer.
+std::optional<uint64_t> offset_in_tls_block(const ElfFile& program, int64_t from_thread_pointer) {
+  const GElf_Phdr* block = program.segment(PT_TLS);
+  if (!block || program.header().e_machine != EM_X86_64) return std::nullopt;
+  const uint64_t padding = (-block->p_vaddr - block->p_memsz) & (std::max(block->p_align, 1UL) - 1);
+  const uint64_t offset = block->p_memsz + padding + from_thread_pointer;
+  return offset < block->p_memsz ? std::optional(offset) : std::nullopt;
+}
+
+}  // namespace
+
+bool Answerer::full() const {
+  return binaries_.size() > kMaxBinaries;
+}
+
+Answerer::Stamp Answerer::stamp_of(const Fd& file) {
+  struct stat status{};
+  ::fstat(file.get(), &status);
+  return {status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
+}
+
+void Answerer::hint(std::string text) {
+  if (std::ranges::find(names_.hints, text) == names_.hints.end()) {
+    names_.hints.push_back(std::move(text));
+  }
+}
+
+void Answerer::hint_if_no_debug_info(Binary& binary) {
+  if (binary.debug_info() || binary.symbols_only()) return;
+  hint(binary.name() +
+       " has no usable debug information. For lines and fields, build it with -g (Rust: debug = "
+       "true; Go: without -s and -w), install its debug package, or set DEBUGINFOD_URLS.");
+}
+
+Binary* Answerer::binary(FileId file) {
+  if (file == kNoFile) return nullptr;
+  const auto [known, fresh] = by_id_.try_emplace(file);
+  if (!fresh) return known->second;
+  now_reading(file);
+  Grant grant;
+  const Fd fd = ask_agent(Note::Kind::need_mapped, {}, &grant);
+  if (!fd) return nullptr;
+  std::unique_ptr<Binary>& binary = binaries_[stamp_of(fd)];
+  if (auto elf = binary ? nullptr : ElfFile::open(fd)) {
+    binary = std::make_unique<Binary>(std::move(elf), grant);
+  }
+  if (binary) binary->id = file;
+  return known->second = binary.get();
+}
+
+const SymbolList& Answerer::kernel_symbols() {
+  now_reading(kNoFile);
+  if (!kernel_) {
+    static const SymbolList kNone;
+    const Fd file = ask_agent(Note::Kind::need_kallsyms);
+    if (!file) return kNone;
+    kernel_ = SymbolList::from_kallsyms(file);
+  }
+  if (kernel_->empty()) {
+    hint(
+        "The kernel hides its symbols' addresses. Reading them takes CAP_SYSLOG, and "
+        "kernel.kptr_restrict below 2.");
+  }
+  return *kernel_;
+}
+
+void Answerer::name_code_without_file(uint64_t address) {
+  if (is_kernel_address(address)) {
+    names_.site.module = "[kernel]";
+    names_.language = "c";
+    if (const auto* entry = kernel_symbols().at(address, true)) {
+      names_.site.function = demangled(entry->name);
+    }
+    return;
+  }
+  names_.site.module = "[jit]";
+  const Fd map = ask_agent(Note::Kind::need_perf_map);
+  if (!map) return;
+  if (const Stamp stamp = stamp_of(map); std::exchange(jit_stamp_, stamp) != stamp) {
+    jit_ = SymbolList::from_perf_map(map);
+  }
+  if (const auto* entry = jit_.at(address, true)) {
+    name_jit_code(entry->name, names_);
+  } else {
+    hint(
+        "Some JIT code is not in the process's /tmp/perf-PID.map. Have the runtime write it "
+        "again.");
+  }
+}
+
+void Answerer::name_data_by_address(const Request& request) {
+  if (request.region == Region::kernel) {
+    if (const auto* entry = kernel_symbols().at(request.data_offset, false)) {
+      names_.data = name_by_symbol(entry->name, request.data_offset - entry->start);
+    }
+  } else if (Binary* image =
+                 binary(request.region == Region::image ? request.data_file : kNoFile)) {
+    const uint64_t address = image->file().lowest_address() + request.data_offset;
+    names_.data = name_static_data(*image, address, request.size, false);
+    hint_if_no_debug_info(*image);
+  } else if (Binary* program = binary(request.tls_offset != 0 ? request.program : kNoFile)) {
+    if (const auto offset = offset_in_tls_block(program->file(), request.tls_offset)) {
+      names_.data = name_static_data(*program, *offset, request.size, true);
+    }
+  }
+}
+
+void Answerer::name_data_by_code(const Request& request, Binary& code, uint64_t address,
+                                 std::vector<Activation>& stack) {
+  // An array of bytes may be a pool, in which the code sees objects.
+  const bool unnamed = names_.data.text.empty();
+  if (request.region == Region::kernel || (!unnamed && names_.data.element_size != 1)) return;
+  DataName name = name_object({&code, address, request.size, request.address}, stack);
+  if (unnamed || (!name.text.empty() && name.element_size != 1 && !name.file.empty() &&
+                  name.type != names_.data.type)) {
+    names_.data = std::move(name);
+  }
+}
+
+Names Answerer::answer(const Request& request) {
+  names_ = {};
+  by_id_.clear();
+  renew_search_time();
+  Binary* code = binary(request.code_file);
+  const auto address = code ? code->file().address_at_offset(request.code_offset) : std::nullopt;
+  std::vector<Activation> stack;
+  if (address) {
+    stack = Activation::unwind(request, [&](FileId file) { return binary(file); });
+    constexpr uint64_t kLongestInstruction = 15;
+    if (!stack.empty() &&
+        (stack.front().binary != code || stack.front().resume - *address > kLongestInstruction)) {
+      stack.clear();
+    }
+    std::vector<std::vector<SourceFrame>> calls = {frames_at(*code, *address)};
+    for (size_t outer = 1; outer < stack.size(); ++outer) {
+      calls.push_back(frames_at(*stack[outer].binary, stack[outer].state_at));
+    }
+    choose_site(calls, names_);
+    // The C library's debug information would add little; its caller's matters.
+    const auto user = std::ranges::find_if(
+        stack, [](const Activation& call) { return !is_library_binary(call.binary->name()); });
+    hint_if_no_debug_info(user != stack.end() ? *user->binary : *code);
+  } else if (request.code_file == kNoFile) {
+    name_code_without_file(request.code_offset);
+  }
+  name_data_by_address(request);
+  if (address) name_data_by_code(request, *code, *address, stack);
+  return std::move(names_);
+}
+
+}  // namespace lw::naming

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "naming/child/debug_info.h"
+#include "naming/child/elf_file.h"
+#include "naming/wire.h"
+
+namespace lw::naming {
+
+using CallFrame = std::unique_ptr<Dwarf_Frame, void (*)(void*)>;
+
+// A program or library, with whatever debug information could be found for it.
+class Binary {
+ public:
+  // Asks the agent for separate debug files.
+  Binary(std::unique_ptr<ElfFile> file, const Grant& grant);
+
+  // Its number in the current request.
+  FileId id = kNoFile;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ElfFile& file() const { return *file_; }
+  [[nodiscard]] bool is_go() const { return go_; }
+  [[nodiscard]] bool symbols_only() const { return symbols_only_; }
+  // Null if there is none.
+  [[nodiscard]] DebugInfo* debug_info() const;
+  // `type` is STT_FUNC, STT_OBJECT or STT_TLS.
+  const SymbolTable& symbols(int type);
+
+  [[nodiscard]] Die function_at(uint64_t address) const;
+  // All the code of the function around `address`, its entry first.
+  std::vector<AddressRange> function_ranges(uint64_t address);
+  // The rules for finding the caller's registers; null if there are none.
+  [[nodiscard]] CallFrame call_frame_at(uint64_t address) const;
+
+ private:
+  void load_shared_debug_file(const std::string& beside);
+
+  std::string name_;
+  std::unique_ptr<ElfFile> file_;
+  std::unique_ptr<ElfFile> debug_file_;
+  std::unique_ptr<ElfFile> shared_file_;
+  std::unique_ptr<Dwarf, int (*)(Dwarf*)> shared_dwarf_{nullptr, ::dwarf_end};
+  std::unique_ptr<DebugInfo> debug_info_;
+  std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> unwind_info_{nullptr, ::dwarf_cfi_end};
+  std::map<int, SymbolTable> symbols_;
+  bool go_;
+  bool symbols_only_;
+};
+
+}  // namespace lw::naming

@@ -1,0 +1,198 @@
+#include "naming/child/elf_file.h"
+
+#include <absl/strings/escaping.h>
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+#include <tuple>
+
+namespace lw::naming {
+namespace {
+
+GElf_Shdr header_of(Elf_Scn* section) {
+  GElf_Shdr header{};
+  ::gelf_getshdr(section, &header);
+  return header;
+}
+
+std::string_view string_at(Elf* elf, size_t table, size_t offset) {
+  const char* text = ::elf_strptr(elf, table, offset);
+  return text ? text : "";
+}
+
+// Without the "@GLIBC_2.34" of a versioned one.
+std::string_view name_of(const GElf_Sym& symbol, Elf* elf, Elf_Scn* table) {
+  const std::string_view name = string_at(elf, header_of(table).sh_link, symbol.st_name);
+  return name.substr(0, name.find('@'));
+}
+
+}  // namespace
+
+std::unique_ptr<ElfFile> ElfFile::open(const Fd& fd) {
+  auto file = std::make_unique<ElfFile>();
+  file->elf_.reset(::elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr));
+  if (!::gelf_getehdr(file->elf(), &file->header_)) return nullptr;
+  ::elf_cntl(file->elf(), ELF_C_FDDONE);
+  for (GElf_Phdr segment;
+       ::gelf_getphdr(file->elf(), static_cast<int>(file->segments_.size()), &segment);) {
+    file->segments_.push_back(segment);
+  }
+  return file;
+}
+
+std::string_view ElfFile::contents() const {
+  size_t size = 0;
+  const char* start = ::elf_rawfile(elf(), &size);
+  return {start, size};
+}
+
+const GElf_Phdr* ElfFile::segment(uint32_t type) const {
+  const auto found = std::ranges::find(segments_, type, &GElf_Phdr::p_type);
+  return found == segments_.end() ? nullptr : &*found;
+}
+
+Elf_Scn* ElfFile::section(std::string_view name) const {
+  size_t names = 0;
+  ::elf_getshdrstrndx(elf(), &names);
+  for (Elf_Scn* section : sections(SHT_PROGBITS)) {
+    if (string_at(elf(), names, header_of(section).sh_name) == name) return section;
+  }
+  return nullptr;
+}
+
+std::vector<Elf_Scn*> ElfFile::sections(uint32_t type) const {
+  std::vector<Elf_Scn*> found;
+  for (Elf_Scn* section = nullptr; (section = ::elf_nextscn(elf(), section));) {
+    if (header_of(section).sh_type == type) found.push_back(section);
+  }
+  return found;
+}
+
+std::string hexadecimal(const void* bytes, ssize_t size) {
+  if (size <= 0) return {};
+  return absl::BytesToHexString({static_cast<const char*>(bytes), static_cast<size_t>(size)});
+}
+
+std::string ElfFile::build_id() const {
+  const void* bytes = nullptr;
+  const ssize_t size = ::dwelf_elf_gnu_build_id(elf(), &bytes);
+  return hexadecimal(bytes, size);
+}
+
+std::optional<uint64_t> ElfFile::address_at_offset(uint64_t offset) const {
+  for (const GElf_Phdr& segment : segments_) {
+    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
+      return segment.p_vaddr + offset - segment.p_offset;
+    }
+  }
+  return std::nullopt;
+}
+
+uint64_t ElfFile::lowest_address() const {
+  const GElf_Phdr* first = segment(PT_LOAD);
+  return first ? first->p_vaddr & -static_cast<uint64_t>(::getpagesize()) : 0;
+}
+
+std::string_view ElfFile::bytes_at(uint64_t address) const {
+  const std::string_view all = contents();
+  for (const GElf_Phdr& segment : segments_) {
+    const uint64_t into = address - segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && into < segment.p_filesz &&
+        segment.p_offset + into < all.size()) {
+      return all.substr(segment.p_offset + into, segment.p_filesz - into);
+    }
+  }
+  return {};
+}
+
+SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files, int type) {
+  for (const ElfFile* file : files) {
+    if (!file) continue;
+    for (const uint32_t kind : {SHT_DYNSYM, SHT_SYMTAB}) {
+      for (Elf_Scn* table : file->sections(kind) | std::views::take(1)) {
+        Elf_Data* data = ::elf_getdata(table, nullptr);
+        GElf_Sym symbol;
+        for (int index = 0; ::gelf_getsym(data, index, &symbol); ++index) {
+          if (GELF_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF ||
+              symbol.st_size == 0) {
+            continue;
+          }
+          symbols_.push_back({symbol.st_value, symbol.st_size, name_of(symbol, file->elf(), table),
+                              GELF_ST_BIND(symbol.st_info) != STB_LOCAL});
+        }
+      }
+    }
+  }
+  // The best alias last.
+  std::ranges::sort(symbols_, {}, [](const Symbol& symbol) {
+    return std::tuple(symbol.address, symbol.global, ~symbol.name.find_first_not_of('_'));
+  });
+}
+
+const Symbol* SymbolTable::at(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
+  if (after == symbols_.begin()) return nullptr;
+  const Symbol& symbol = after[-1];
+  return address - symbol.address < symbol.size ? &symbol : nullptr;
+}
+
+const Symbol* SymbolTable::exported(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      symbols_, [&](const Symbol& symbol) { return symbol.global && symbol.name == name; });
+  return found == symbols_.end() ? nullptr : &*found;
+}
+
+std::optional<Slot> slot_at(const ElfFile& file, uint64_t address) {
+  for (Elf_Scn* section : file.sections(SHT_RELA)) {
+    if ((header_of(section).sh_flags & SHF_ALLOC) == 0) continue;
+    Elf_Data* data = ::elf_getdata(section, nullptr);
+    GElf_Rela entry;
+    for (int index = 0; ::gelf_getrela(data, index, &entry); ++index) {
+      if (entry.r_offset != address) continue;
+      Elf_Scn* table = ::elf_getscn(file.elf(), header_of(section).sh_link);
+      GElf_Sym symbol{};
+      ::gelf_getsym(::elf_getdata(table, nullptr), GELF_R_SYM(entry.r_info), &symbol);
+      return Slot{static_cast<uint32_t>(GELF_R_TYPE(entry.r_info)),
+                  name_of(symbol, file.elf(), table), symbol.st_value + entry.r_addend};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<AddressRange> unwind_entry_at(const ElfFile& file, uint64_t address) {
+  // The one layout that linkers write. Entries are pairs of offsets from the header.
+  constexpr std::array<char, 4> kLayout = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                           DW_EH_PE_datarel | DW_EH_PE_sdata4};
+  constexpr size_t kHeaderSize = 12;
+  constexpr size_t kEntrySize = 8;
+  constexpr uint64_t kLastSize = 4096;
+  const GElf_Phdr* index = file.segment(PT_GNU_EH_FRAME);
+  if (!index) return std::nullopt;
+  const std::string_view bytes = file.bytes_at(index->p_vaddr).substr(0, index->p_filesz);
+  if (bytes.size() < kHeaderSize || !bytes.starts_with({kLayout.data(), kLayout.size()})) {
+    return std::nullopt;
+  }
+  const auto start_of = [&](size_t entry) {
+    int32_t offset = 0;
+    std::memcpy(&offset, bytes.data() + kHeaderSize + entry * kEntrySize, sizeof offset);
+    return index->p_vaddr + offset;
+  };
+  const size_t count = (bytes.size() - kHeaderSize) / kEntrySize;
+  size_t after = 0;
+  for (size_t end = count; after < end;) {
+    const size_t middle = after + (end - after) / 2;
+    if (start_of(middle) <= address) {
+      after = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  if (after == 0) return std::nullopt;
+  const uint64_t start = start_of(after - 1);
+  return AddressRange{start, after < count ? start_of(after) : start + kLastSize};
+}
+
+}  // namespace lw::naming

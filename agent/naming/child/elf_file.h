@@ -1,0 +1,85 @@
+#pragma once
+
+#include <gelf.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sys/fd.h"
+
+namespace lw::naming {
+
+// A mapped ELF file. Addresses are those that it was linked at.
+class ElfFile {
+ public:
+  // Null if it is not one.
+  static std::unique_ptr<ElfFile> open(const Fd& fd);
+
+  [[nodiscard]] Elf* elf() const { return elf_.get(); }
+  [[nodiscard]] const GElf_Ehdr& header() const { return header_; }
+  [[nodiscard]] std::string_view contents() const;
+  [[nodiscard]] const GElf_Phdr* segment(uint32_t type) const;
+  [[nodiscard]] Elf_Scn* section(std::string_view name) const;
+  [[nodiscard]] std::vector<Elf_Scn*> sections(uint32_t type) const;
+  // In hexadecimal; empty if there is none.
+  [[nodiscard]] std::string build_id() const;
+
+  [[nodiscard]] std::optional<uint64_t> address_at_offset(uint64_t offset) const;
+  // Where its lowest mapping starts.
+  [[nodiscard]] uint64_t lowest_address() const;
+  // From `address` to the end of what its segment has in the file.
+  [[nodiscard]] std::string_view bytes_at(uint64_t address) const;
+
+ private:
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, ::elf_end};
+  GElf_Ehdr header_{};
+  std::vector<GElf_Phdr> segments_;
+};
+
+std::string hexadecimal(const void* bytes, ssize_t size);
+
+struct Symbol {
+  uint64_t address = 0;  // for a thread-local, its offset in the file's block
+  uint64_t size = 0;
+  std::string_view name;
+  bool global = false;
+};
+
+// A word of the global offset table, which the loader fills.
+struct Slot {
+  uint32_t relocation = 0;
+  std::string_view symbol;  // empty if it points into the file itself
+  uint64_t value = 0;       // the target, if that is in this file
+};
+
+struct AddressRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+
+  [[nodiscard]] bool contains(uint64_t address) const { return start <= address && address < end; }
+};
+
+// Symbols of one kind, by address.
+class SymbolTable {
+ public:
+  // `type` is STT_FUNC, STT_OBJECT or STT_TLS. A file may be null.
+  SymbolTable(std::initializer_list<const ElfFile*> files, int type);
+
+  // Among aliases, the one that a programmer would write.
+  [[nodiscard]] const Symbol* at(uint64_t address) const;
+  [[nodiscard]] const Symbol* exported(std::string_view name) const;
+
+ private:
+  std::vector<Symbol> symbols_;
+};
+
+std::optional<Slot> slot_at(const ElfFile& file, uint64_t address);
+
+// The function around `address`, from the index of unwind entries that even stripped files keep.
+std::optional<AddressRange> unwind_entry_at(const ElfFile& file, uint64_t address);
+
+}  // namespace lw::naming

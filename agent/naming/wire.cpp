@@ -1,0 +1,180 @@
+#include "naming/wire.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+namespace lw::naming {
+namespace {
+
+// Each message's members, listed once for writing, reading and taming.
+void members(auto& visit, CodeRange& m) {
+  visit(m.start, m.end, m.offset, m.file);
+}
+void members(auto& visit, Request& m) {
+  visit(m.program, m.code_file, m.code_offset, m.region, m.data_file, m.data_offset, m.address,
+        m.size, m.tls_offset, m.stack, m.code);
+  for (uint64_t& value : m.registers) visit(value);
+}
+void members(auto& visit, Frame& m) {
+  visit(m.function, m.file, m.line, m.module);
+}
+void members(auto& visit, DataName& m) {
+  visit(m.text, m.field, m.variable, m.type, m.file, m.line, m.thread_local_storage, m.lock,
+        m.array, m.element_type, m.element_size);
+}
+void members(auto& visit, Names& m) {
+  visit(m.site, m.callers, m.data, m.language, m.hints);
+}
+void members(auto& visit, Note& m) {
+  visit(m.kind, m.file, m.text, m.names);
+}
+void members(auto& visit, Grant& m) {
+  visit(m.path, m.symbols_only);
+}
+
+// Takes a message apart into the numbers, strings and lengths that `Leaves` deals with.
+template <typename Leaves>
+struct Visitor : Leaves {
+  void operator()(auto&... values) { (one(values), ...); }
+
+  void one(std::string& text) { this->text(text); }
+  template <typename T>
+  void one(std::vector<T>& list) {
+    size_t count = list.size();
+    this->number(count);
+    list.resize(std::min(count, kMaxCodeRanges));
+    for (T& item : list) one(item);
+  }
+  template <typename T>
+  void one(T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+      auto wide = static_cast<uint64_t>(value);
+      this->number(wide);
+      value = static_cast<T>(wide);
+    } else {
+      members(*this, value);
+    }
+  }
+};
+
+struct Writer {
+  std::string bytes;
+
+  void number(uint64_t value) { bytes.append(reinterpret_cast<char*>(&value), sizeof value); }
+  void text(const std::string& value) {
+    number(value.size());
+    bytes += value;
+  }
+};
+
+struct Reader {
+  std::string_view rest;
+  bool cut_short = false;
+
+  std::string_view take(size_t size) {
+    cut_short |= size > rest.size();
+    const std::string_view taken = rest.substr(0, size);
+    rest.remove_prefix(taken.size());
+    return taken;
+  }
+  void number(uint64_t& value) {
+    value = 0;
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+  }
+  void text(std::string& value) {
+    uint64_t size = 0;
+    number(size);
+    value = take(size);
+  }
+};
+
+struct Tamer {
+  static void number(uint64_t /*value*/) {}
+  static void text(std::string& value) { value = tamed(std::move(value)); }
+};
+
+struct Envelope {
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1};
+
+  Envelope(std::string_view bytes, bool with_fd)
+      : data{const_cast<char*>(bytes.data()), bytes.size()} {
+    if (!with_fd) return;
+    header.msg_control = control.data();
+    header.msg_controllen = CMSG_LEN(sizeof(int));
+  }
+};
+
+}  // namespace
+
+template <typename Message>
+std::string encode(Message message) {
+  Visitor<Writer> writer;
+  writer(message);
+  return std::move(writer.bytes);
+}
+
+template <typename Message>
+std::optional<Message> decode(std::string_view bytes) {
+  Visitor<Reader> reader{{bytes}};
+  Message message;
+  reader(message);
+  if (reader.cut_short || !reader.rest.empty()) return std::nullopt;
+  return message;
+}
+
+template std::string encode(Request);
+template std::string encode(Note);
+template std::string encode(Grant);
+template std::optional<Request> decode(std::string_view);
+template std::optional<Note> decode(std::string_view);
+template std::optional<Grant> decode(std::string_view);
+
+bool send_packet(int socket, std::string_view bytes, int fd) {
+  Envelope envelope(bytes, fd >= 0);
+  if (cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) {
+    rights->cmsg_len = CMSG_LEN(sizeof fd);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  }
+  return TEMP_FAILURE_RETRY(::sendmsg(socket, &envelope.header, MSG_NOSIGNAL)) >= 0;
+}
+
+std::optional<std::string> receive_packet(int socket, Fd* fd) {
+  std::array<char, kMaxMessage> buffer;
+  Envelope envelope({buffer.data(), buffer.size()}, fd != nullptr);
+  const ssize_t got = TEMP_FAILURE_RETRY(::recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC));
+  if (got <= 0) return std::nullopt;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  if (fd && rights && rights->cmsg_type == SCM_RIGHTS) {
+    int received = -1;
+    std::memcpy(&received, CMSG_DATA(rights), sizeof received);
+    *fd = Fd(received);
+  }
+  return std::string(buffer.data(), got);
+}
+
+std::string tamed(std::string text) {
+  if (text.size() > kMaxText) text = text.substr(0, kMaxText - 3) + "...";
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return text;
+}
+
+void tame(Names& names) {
+  names.callers.resize(std::min(names.callers.size(), kMaxCallers));
+  names.callers.shrink_to_fit();
+  names.hints.resize(std::min(names.hints.size(), kMaxHints));
+  names.hints.shrink_to_fit();
+  Visitor<Tamer>{}(names);
+}
+
+std::string base_name(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+}  // namespace lw::naming
