@@ -33,7 +33,8 @@ static __always_inline void copy_code(struct lw_registers* out, __u64 ip) {
   if (!read_memory(out->before, LW_CODE_BEFORE, ip - LW_CODE_BEFORE)) return;
   // The previous page is not there: take what lies in this one.
   const __u64 in_page = ip % 4096;
-  const int ok = in_page < LW_CODE_BEFORE && !read_memory(out->before, LW_CODE_BEFORE, ip - in_page);
+  const int ok =
+      in_page < LW_CODE_BEFORE && !read_memory(out->before, LW_CODE_BEFORE, ip - in_page);
   out->before_size = ok ? in_page : 0;
 }
 

@@ -98,7 +98,8 @@ LW_INLINE __u64 lw_way(const struct lw_set* set, __u32 tag, __u64 turn) {
   for (__u64 way = 0; way < LW_WAYS; way++) {
     __u64 differs = 0 - (__u64)(set->tags[way] ^ tag);
     LW_OPAQUE(differs);
-    const __u64 score = ((set->ranks[way] + 1ULL) * (differs >> 63)) * LW_WAYS + (way - turn) % LW_WAYS;
+    const __u64 score =
+        ((set->ranks[way] + 1ULL) * (differs >> 63)) * LW_WAYS + (way - turn) % LW_WAYS;
     __u64 gain = score - best;
     LW_OPAQUE(gain);
     best += gain & (__u64)((__s64)gain >> 63);

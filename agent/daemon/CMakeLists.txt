@@ -1,4 +1,4 @@
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
-lw_library(daemon lw_exporters)
-target_link_libraries(lw_daemon PRIVATE PkgConfig::httplib)
+lw_library(daemon lw_exporters lw_pipeline)
+target_link_libraries(lw_daemon PRIVATE PkgConfig::httplib spdlog::spdlog)

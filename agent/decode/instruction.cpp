@@ -19,7 +19,8 @@ ZydisDecoder make_decoder(bool is_32_bit, bool lengths_only) {
 
 int value_index(ZydisRegister reg) {
   const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-  return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? whole - ZYDIS_REGISTER_RAX : -1;
+  return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? whole - ZYDIS_REGISTER_RAX
+                                                                    : -1;
 }
 
 bool decode(std::span<const uint8_t> code, uint64_t ip, bool is_32_bit, Instruction& out) {
@@ -42,7 +43,8 @@ const ZydisDecodedOperand* Instruction::memory() const {
     default:
       break;
   }
-  for (const ZydisDecodedOperand& operand : std::span(operands.data(), info.operand_count_visible)) {
+  for (const ZydisDecodedOperand& operand :
+       std::span(operands.data(), info.operand_count_visible)) {
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.type == ZYDIS_MEMOP_TYPE_MEM &&
         operand.actions && info.mnemonic != ZYDIS_MNEMONIC_CLFLUSH) {
       return &operand;

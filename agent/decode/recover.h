@@ -31,7 +31,8 @@ enum class Miss {
   impossible_address,
 };
 inline constexpr std::array<std::string_view, 8> kMissNames = {
-    "",      "no_code",         "no_memory_operand", "stack", "after_branch", "overwritten_base",
+    "",        "no_code",           "no_memory_operand",
+    "stack",   "after_branch",      "overwritten_base",
     "per_cpu", "impossible_address"};
 
 struct Recovered {

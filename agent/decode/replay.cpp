@@ -160,7 +160,8 @@ Replay::Value Replay::read(size_t depth, const ZydisDecodedOperand& operand) {
   if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
     return read_register(operand.reg.value, depth + 1);
   }
-  if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.segment == ZYDIS_REGISTER_GS) return {};
+  if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.segment == ZYDIS_REGISTER_GS)
+    return {};
   if (operand.mem.segment == ZYDIS_REGISTER_FS) {
     // By the ABI, fs:0 holds the thread pointer.
     const bool self = operand.mem.base == ZYDIS_REGISTER_NONE &&

@@ -15,8 +15,8 @@ class Replay {
 
   // The address of a memory operand of `instruction`, of which `ran` instructions have run since
   // it began: 1 for the last one, 0 for the one at the ip.
-  std::optional<uint64_t> address(const Instruction& instruction,
-                                  const ZydisDecodedOperand& memory, size_t ran);
+  std::optional<uint64_t> address(const Instruction& instruction, const ZydisDecodedOperand& memory,
+                                  size_t ran);
 
   // The reads of memory that `address` needed, whether or not the sample had them.
   [[nodiscard]] const lw_recipe& recipe() const { return recipe_; }

@@ -20,7 +20,8 @@ std::optional<unsigned> Governor::review(const Spent& spent, unsigned cpus) {
       (to_seconds(spent.when - last.when) * std::max(cpus, 1U));
   if (cost <= kBudget && cost > 0.6 * kBudget) return std::nullopt;
   const double wanted = rate_ * std::min(0.8 * kBudget / std::max(cost, 1e-9), 2.0);
-  const unsigned rate = std::clamp(unsigned(wanted) | 1, full_rate_ / kLowestFraction | 1, full_rate_ | 1);
+  const unsigned rate =
+      std::clamp(unsigned(wanted) | 1, full_rate_ / kLowestFraction | 1, full_rate_ | 1);
   if (rate == rate_) return std::nullopt;
   return rate_ = rate;
 }

@@ -65,7 +65,8 @@ Pipeline::Pipeline(Options options, CgroupNames cgroups, ChosenSource chosen,
       tried_(std::move(tried)),
       share_of_(share_of(*source_)),
       tracker_(options_.roots.proc),
-      profile_(options_.double_lines ? 128 : 64, options_.always_on ? kUsesAlwaysOn : kUsesOnDemand),
+      profile_(options_.double_lines ? 128 : 64,
+               options_.always_on ? kUsesAlwaysOn : kUsesOnDemand),
       ledger_(cgroups_, fields_of(*source_), share_of_),
       names_(options_.roots),
       readings_(source_->events().size()),
@@ -171,7 +172,8 @@ bool Pipeline::run_until(Time deadline, int fd) {
 void Pipeline::read_events() {
   const uint64_t before = readings_[0].count;
   readings_ = source_->read();
-  const uint64_t period = options_.request.period.value_or(1'000'000'000 / std::max(frequency_, 1U));
+  const uint64_t period =
+      options_.request.period.value_or(1'000'000'000 / std::max(frequency_, 1U));
   expected_ticks_ += double(readings_[0].count - before) / double(period);
 }
 

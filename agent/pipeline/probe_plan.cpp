@@ -67,12 +67,13 @@ std::vector<Candidate> candidates_for(const Line& line, const Tracker& tracker,
   std::vector<Candidate> known;
   std::vector<Candidate> others;
   for (const auto& [process, address] : processes_of(line, tracker, round)) {
-    for (const int tid : list_numbers(fmt::format("{}/{}/task", options.roots.proc, process->pid))) {
+    for (const int tid :
+         list_numbers(fmt::format("{}/{}/task", options.roots.proc, process->pid))) {
       (sightings.contains(tid) ? known : others).push_back({process, tid, address});
     }
   }
-  const bool limits_cpus = !options.selection.cpus.empty() ||
-                           !system_cpus(options.roots, "nohz_full").empty();
+  const bool limits_cpus =
+      !options.selection.cpus.empty() || !system_cpus(options.roots, "nohz_full").empty();
   const CpuList allowed = limits_cpus ? allowed_cpus(options.roots, options.selection) : CpuList{};
   const auto narrow = [&](std::vector<Candidate>& threads, size_t count) {
     if (threads.size() <= count && !limits_cpus) return;
@@ -137,7 +138,8 @@ std::vector<WatchedThread> plan_confirmation(const std::vector<Candidate>& candi
     words.reserve(by_offset.size());
     for (const auto& [offset, word] : by_offset) words.push_back(word);
     if (words.empty()) continue;
-    std::ranges::sort(words, std::greater(), [](const Word& w) { return std::pair(w.written, w.sightings); });
+    std::ranges::sort(words, std::greater(),
+                      [](const Word& w) { return std::pair(w.written, w.sightings); });
 
     const bool hurried = hurry_writers && words[0].written;
     any_writer |= words[0].written;

@@ -11,13 +11,13 @@ namespace lw {
 namespace {
 
 struct Policy {
-  Duration cpu_time;      // for which a thread runs watched, its traps included
-  double thread_part;     // of a thread's time that bursts may take
-  Duration head_start;    // of that budget
-  double machine_part;    // of the machine, the agent's own work included
-  Duration first_retry;   // doubles with each failure
+  Duration cpu_time;     // for which a thread runs watched, its traps included
+  double thread_part;    // of a thread's time that bursts may take
+  Duration head_start;   // of that budget
+  double machine_part;   // of the machine, the agent's own work included
+  Duration first_retry;  // doubles with each failure
   Duration last_retry;
-  Duration recheck;       // of a confirmed line
+  Duration recheck;  // of a confirmed line
 };
 // The agent charges each burst a whole millisecond, which holds it to one a second for a process.
 constexpr Policy kAlwaysOn{700us, 0.001, 0ms, 0.001, 1s, 60s, 20s};
@@ -64,7 +64,8 @@ const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
       return budget == by_process_.end() || budget->second.allows(now);
     });
     const Watch& watch = line->watch;
-    const std::pair rank(probes_.contains(suspect.id), -(watch.failures + (watch.confirmed ? 3 : 0)));
+    const std::pair rank(probes_.contains(suspect.id),
+                         -(watch.failures + (watch.confirmed ? 3 : 0)));
     if (affordable && (!best || rank > best_rank)) {
       best = &suspect;
       best_rank = rank;
@@ -136,8 +137,8 @@ void Prober::record(const LineId& id, const std::vector<Candidate>& candidates,
     const Use* use = parts_.profile.add_trap(trap.access, thread->process);
     const Line* line = parts_.profile.find(id);
     if (use && line && !trap.stack.empty() && thread->process->space) {
-      parts_.names.add_stack(*line, *use,
-                             {trap.registers, std::move(trap.stack), thread->process->space->code()});
+      parts_.names.add_stack(
+          *line, *use, {trap.registers, std::move(trap.stack), thread->process->space->code()});
     }
   }
 }
@@ -149,13 +150,15 @@ void Prober::charge(const std::vector<Candidate>& candidates, const std::vector<
   machine_.spend(now, own_time + kTrapCost * traps.size());
   absl::flat_hash_map<int, Duration> delays;  // by process: of its most trapped thread
   for (const Candidate& thread : candidates) {
-    const auto own = std::ranges::count(traps, thread.tid,
-                                        [](const Trap& trap) { return int(trap.access.sample.tid); });
+    const auto own = std::ranges::count(
+        traps, thread.tid, [](const Trap& trap) { return int(trap.access.sample.tid); });
     Duration& delay = delays[thread.process->pid];
-    delay = parts_.options.always_on ? 1ms : std::max<Duration>(delay, kArmingCost + kTrapCost * own);
+    delay =
+        parts_.options.always_on ? 1ms : std::max<Duration>(delay, kArmingCost + kTrapCost * own);
   }
   for (const auto& [pid, delay] : delays) {
-    by_process_.try_emplace(pid, policy.thread_part, policy.head_start).first->second.spend(now, delay);
+    by_process_.try_emplace(pid, policy.thread_part, policy.head_start)
+        .first->second.spend(now, delay);
   }
 }
 

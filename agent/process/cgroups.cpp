@@ -47,7 +47,7 @@ uint64_t tagged(const Hierarchy& hierarchy, uint64_t inode) {
 }
 
 uint64_t id_at(const Hierarchy& hierarchy, const std::string& directory) {
-  struct stat status {};
+  struct stat status{};
   if (::stat(directory.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return 0;
   return status.st_dev == hierarchy.device ? tagged(hierarchy, status.st_ino) : 0;
 }
@@ -75,7 +75,7 @@ std::vector<Hierarchy> mounted_hierarchies(const Roots& roots) {
       ::setmntent((roots.proc + "/self/mounts").c_str(), "re"), ::endmntent);
   while (const mntent* mount = mounts ? ::getmntent(mounts.get()) : nullptr) {
     const std::string type = mount->mnt_type;
-    struct stat status {};
+    struct stat status{};
     if (!type.starts_with("cgroup") || ::stat(mount->mnt_dir, &status) != 0) continue;
     if (type == "cgroup2") found.push_back({mount->mnt_dir, status.st_dev, 0, "", !perf_on_v1});
     for (const Membership& member : own) {

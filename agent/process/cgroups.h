@@ -17,8 +17,8 @@ namespace lw {
 struct Hierarchy {
   std::string mount;
   uint64_t device = 0;
-  unsigned id = 0;          // 0 for v2
-  std::string controllers;  // as /proc/PID/cgroup lists them
+  unsigned id = 0;           // 0 for v2
+  std::string controllers;   // as /proc/PID/cgroup lists them
   bool scopes_perf = false;  // perf events can be limited to its cgroups
 };
 

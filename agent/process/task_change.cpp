@@ -57,35 +57,37 @@ std::optional<TaskChange> parse_change(std::span<const std::byte> record) {
   if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
     const auto task = fixed_part<TaskRecord>(record);
     if (!task) return std::nullopt;
-    return TaskChange{.kind = header->type == PERF_RECORD_FORK ? TaskChange::fork : TaskChange::exit,
-                  .pid = task->pid,
-                  .tid = task->tid,
-                  .parent_pid = task->parent_pid,
-                  .parent_tid = task->parent_tid};
+    return TaskChange{
+        .kind = header->type == PERF_RECORD_FORK ? TaskChange::fork : TaskChange::exit,
+        .pid = task->pid,
+        .tid = task->tid,
+        .parent_pid = task->parent_pid,
+        .parent_tid = task->parent_tid};
   }
   if (header->type == PERF_RECORD_COMM) {
     const auto comm = fixed_part<CommRecord>(record);
     if (!comm) return std::nullopt;
-    return TaskChange{.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? TaskChange::exec : TaskChange::rename,
-                  .pid = comm->pid,
-                  .tid = comm->tid,
-                  .name = text_after(record, sizeof(*comm))};
+    return TaskChange{
+        .kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? TaskChange::exec : TaskChange::rename,
+        .pid = comm->pid,
+        .tid = comm->tid,
+        .name = text_after(record, sizeof(*comm))};
   }
   const auto map = fixed_part<Mmap2Record>(record);
   if (header->type != PERF_RECORD_MMAP2 || !map) return std::nullopt;
   return TaskChange{.kind = TaskChange::map,
-                .pid = map->pid,
-                .tid = map->tid,
-                .range = {.start = map->start,
-                          .end = map->start + map->length,
-                          .offset = map->offset,
-                          .device = makedev(map->major, map->minor),
-                          .inode = map->inode,
-                          .generation = map->generation,
-                          .writable = (map->protection & PROT_WRITE) != 0,
-                          .executable = (map->protection & PROT_EXEC) != 0,
-                          .shared = (map->flags & MAP_SHARED) != 0,
-                          .name = text_after(record, sizeof(*map))}};
+                    .pid = map->pid,
+                    .tid = map->tid,
+                    .range = {.start = map->start,
+                              .end = map->start + map->length,
+                              .offset = map->offset,
+                              .device = makedev(map->major, map->minor),
+                              .inode = map->inode,
+                              .generation = map->generation,
+                              .writable = (map->protection & PROT_WRITE) != 0,
+                              .executable = (map->protection & PROT_EXEC) != 0,
+                              .shared = (map->flags & MAP_SHARED) != 0,
+                              .name = text_after(record, sizeof(*map))}};
 }
 
 std::optional<MappedRange> parse_maps_line(std::string_view line) {

@@ -134,7 +134,7 @@ FileRef Tracker::file_of(int pid, const MappedRange& range) {
   // which every IPC namespace counts from 0.
   std::string realm = range.shared ? "" : path;
   if (range.shared && path.starts_with("/SYSV")) {
-    struct stat ipc {};
+    struct stat ipc{};
     ::stat(fmt::format("{}/{}/ns/ipc", proc_, pid).c_str(), &ipc);
     realm = ipc.st_ino ? fmt::format("ipc {}", ipc.st_ino) : fmt::format("pid {}", pid);
   }
@@ -149,10 +149,11 @@ FileRef Tracker::file_of(int pid, const MappedRange& range) {
 }
 
 bool Tracker::is_current(const Process& process) const {
-  return !process.ended && std::none_of(queue_.begin() + next_, queue_.end(), [&](const TaskChange& c) {
-    return c.pid == process.pid &&
-           (c.kind == TaskChange::exec || (c.kind == TaskChange::fork && c.tid == c.pid));
-  });
+  return !process.ended &&
+         std::none_of(queue_.begin() + next_, queue_.end(), [&](const TaskChange& c) {
+           return c.pid == process.pid &&
+                  (c.kind == TaskChange::exec || (c.kind == TaskChange::fork && c.tid == c.pid));
+         });
 }
 
 void Tracker::load(Process& process) {
@@ -219,7 +220,8 @@ void Tracker::sweep() {
     // One sweep's grace, for the samples that it took on its way out.
     const bool suspect = idle || (process.leader_exited && process.idle_sweeps > 1);
     const bool gone =
-        unused || (suspect && ::access(fmt::format("{}/{}", proc_, process.pid).c_str(), F_OK) != 0);
+        unused ||
+        (suspect && ::access(fmt::format("{}/{}", proc_, process.pid).c_str(), F_OK) != 0);
     if (gone) end(process);
     if (process.space) mappings += process.space->size() / process.space.use_count();
     return gone;

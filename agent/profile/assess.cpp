@@ -67,7 +67,8 @@ std::vector<Family> families_of(const Family& lines) {
   absl::flat_hash_map<std::pair<const Process*, uint64_t>, size_t> first_with_site;
   for (size_t i = 0; i < lines.size(); ++i) {
     for (const Use& use : lines[i]->second.uses) {
-      const size_t first = first_with_site.try_emplace({use.process.get(), use.ip}, i).first->second;
+      const size_t first =
+          first_with_site.try_emplace({use.process.get(), use.ip}, i).first->second;
       parent[root(i)] = root(first);
     }
   }
@@ -101,7 +102,8 @@ class Assessor {
 
  private:
   void report(const Entry& entry, Basis basis, uint64_t handovers) {
-    result_.contended.push_back({entry.first, &entry.second, judge(entry.second), basis, handovers});
+    result_.contended.push_back(
+        {entry.first, &entry.second, judge(entry.second), basis, handovers});
   }
 
   void suspect(const Entry& entry, double weight, bool for_others = false) {
@@ -115,7 +117,8 @@ class Assessor {
     if (!line.several_threads && line.transfers < kTransfersOfFinding) return;
     report(entry, Basis::hitm, line.transfers);
     // Only to learn the callers and the uses that samples miss.
-    if (!(line.watch.confirmed || line.watch.failures) && is_hot(profile_, line)) suspect(entry, line.amount.weight);
+    if (!(line.watch.confirmed || line.watch.failures) && is_hot(profile_, line))
+      suspect(entry, line.amount.weight);
   }
 
   void by_itself(const Entry& entry) {
@@ -146,10 +149,12 @@ class Assessor {
 
     // Those probed before keep the job, so that the set does not grow as ranks change.
     const size_t spokesmen = std::min(kSpokesmen, family.size());
-    std::ranges::partial_sort(family, family.begin() + spokesmen, std::greater(), [](const Entry* e) {
-      const Watch& watch = e->second.watch;
-      return std::tuple(watch.confirmed || watch.cleared, !watch.silent, e->second.amount.weight);
-    });
+    std::ranges::partial_sort(family, family.begin() + spokesmen, std::greater(),
+                              [](const Entry* e) {
+                                const Watch& watch = e->second.watch;
+                                return std::tuple(watch.confirmed || watch.cleared, !watch.silent,
+                                                  e->second.amount.weight);
+                              });
     for (size_t i = 0; i < spokesmen; ++i) suspect(*family[i], weight / (i + 2), true);
 
     const bool alike = confirmed >= 2 && confirmed > cleared;

@@ -27,7 +27,8 @@ void add_visit(Line& line, const Observation& observation) {
   const Line::Visit& last = line.last;
   if (last.samples && int(sample.tid) != last.tid) {
     // The kernel's table merges samples, so two runs of them may overlap in time.
-    const uint64_t changes = sample.time < last.time ? std::min(last.samples, observation.samples) : 1;
+    const uint64_t changes =
+        sample.time < last.time ? std::min(last.samples, observation.samples) : 1;
     line.switches += changes;
     if (sample.cpu != last.cpu && sample.time < last.time + kSoonNs) line.handovers += changes;
   }
@@ -36,7 +37,8 @@ void add_visit(Line& line, const Observation& observation) {
 
 void add_class(Line& line, uint64_t sample_class, const Observation& observation) {
   auto* count = std::ranges::find(line.classes, sample_class, &Line::ClassCount::sample_class);
-  if (count == line.classes.end()) count = &line.classes.emplace_back(Line::ClassCount{sample_class});
+  if (count == line.classes.end())
+    count = &line.classes.emplace_back(Line::ClassCount{sample_class});
   count->samples += observation.samples;
   count->latency += observation.latency;
   if (sample_class & LW_TRANSFERS) line.transfers += observation.samples;
@@ -69,7 +71,8 @@ Line* Profile::find(const LineId& id) {
   return found == lines_.end() ? nullptr : &found->second;
 }
 
-std::pair<Line*, Use*> Profile::find_use(const Observation& observation, const ProcessRef& process) {
+std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
+                                         const ProcessRef& process) {
   const lw_sample& sample = observation.sample;
   const unsigned offset = sample.addr % line_size_;
   const uint64_t address = sample.addr - offset;
@@ -148,7 +151,8 @@ double Profile::weight_of_users(std::span<const Line* const> lines) const {
   for (const Line* line : lines) {
     for (const Use& use : line->uses) {
       const auto user = processes_.find(use.process.get());
-      if (user != processes_.end() && seen.insert(user->first).second) weight += user->second.weight;
+      if (user != processes_.end() && seen.insert(user->first).second)
+        weight += user->second.weight;
     }
   }
   return weight;

@@ -150,8 +150,9 @@ class Judge {
       });
       if (field == fields_.end()) field = fields_.insert(field, {bytes, party.locks, &use});
       // Samples lean to the use that takes the miss; traps count every use, but only briefly.
-      const double frequency = double(use.amount.samples) / std::max<double>(line_.amount.samples, 1) +
-                               use.traps / std::max(traps_, 1.0);
+      const double frequency =
+          double(use.amount.samples) / std::max<double>(line_.amount.samples, 1) +
+          use.traps / std::max(traps_, 1.0);
       field->frequency += frequency;
       party.frequency[field - fields_.begin()] += frequency;
     }

@@ -45,8 +45,9 @@ std::vector<Field> fields_of(const Instance& instance) {
   }
   for (const Use& use : uses) {
     const DataName* data = named[use.offset];
-    const std::string label = !data ? fmt::format("the field at +{}", use.offset)
-                                    : fmt::format("`{}`", data->field.empty() ? data->text : data->field);
+    const std::string label =
+        !data ? fmt::format("the field at +{}", use.offset)
+              : fmt::format("`{}`", data->field.empty() ? data->text : data->field);
     Field& field = by_label.try_emplace(label, Field{label, data, use.offset}).first->second;
     field.samples += use.amount.samples;
     field.users.insert(use.tid);
@@ -61,11 +62,13 @@ std::vector<Field> fields_of(const Instance& instance) {
 }
 
 std::string align_idiom(const Instance& instance, unsigned line_size) {
-  std::string_view language = instance.contention.line->place.region == Region::kernel ? "kernel" : "";
+  std::string_view language =
+      instance.contention.line->place.region == Region::kernel ? "kernel" : "";
   for (const Names* names : instance.names) {
     if (names && language.empty()) language = names->language;
   }
-  const auto* idiom = std::ranges::find(kIdioms.begin(), kIdioms.end() - 1, language, &Idiom::language);
+  const auto* idiom =
+      std::ranges::find(kIdioms.begin(), kIdioms.end() - 1, language, &Idiom::language);
   return fmt::format(fmt::runtime(idiom->align), line_size);
 }
 
@@ -84,8 +87,9 @@ std::string separate(const std::vector<Field>& fields, const std::string& how, u
   const DataName* b = second->data;
   if (a && b && !a->array.empty() && a->array == b->array &&
       without_indexes(a->text) == without_indexes(b->text)) {
-    return fmt::format("Pad each element of `{}` from {} to {} bytes, and align them: {}.", a->array,
-                       a->element_size, (a->element_size + line_size - 1) / line_size * line_size, how);
+    return fmt::format("Pad each element of `{}` from {} to {} bytes, and align them: {}.",
+                       a->array, a->element_size,
+                       (a->element_size + line_size - 1) / line_size * line_size, how);
   }
   const Field& later = first.offset > second->offset ? first : *second;
   const Field& earlier = &later == &first ? *second : first;
@@ -95,7 +99,8 @@ std::string separate(const std::vector<Field>& fields, const std::string& how, u
                        (later_is_read ? later : earlier).label,
                        (later_is_read ? earlier : later).label, later.label, how);
   }
-  return fmt::format("Put {} on its own cache line, away from {}: {}.", later.label, earlier.label, how);
+  return fmt::format("Put {} on its own cache line, away from {}: {}.", later.label, earlier.label,
+                     how);
 }
 
 std::string shard(const std::vector<Field>& fields) {
@@ -110,7 +115,8 @@ std::string shard(const std::vector<Field>& fields) {
     return fmt::format("Shard {}: give each thread its own copy, and combine them when reading.",
                        field.label);
   }
-  return fmt::format("Write {} less often, or let its readers keep a copy for longer.", field.label);
+  return fmt::format("Write {} less often, or let its readers keep a copy for longer.",
+                     field.label);
 }
 
 }  // namespace

@@ -118,7 +118,8 @@ void Ledger::expire(Time now) {
     return now - entry.second.gone_since.value_or(now) >= kGrace;
   });
   std::erase_if(sites_, [&](const auto& entry) {
-    return now - entry.second.credited > kSiteLife || !accounts_.contains(entry.second.site.workload);
+    return now - entry.second.credited > kSiteLife ||
+           !accounts_.contains(entry.second.site.workload);
   });
 }
 

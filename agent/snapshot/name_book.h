@@ -27,7 +27,8 @@ class NameBook {
 
  private:
   // The code, the data's file and offset, the size, and the process where that matters.
-  using Key = std::tuple<const File*, uint64_t, const File*, uint64_t, uint8_t, const Process*, bool>;
+  using Key =
+      std::tuple<const File*, uint64_t, const File*, uint64_t, uint8_t, const Process*, bool>;
   struct Entry {
     std::shared_future<Names> answer;
     // Held so that no other takes their addresses, which the key has.

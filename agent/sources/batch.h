@@ -24,7 +24,7 @@ struct Batch {
   std::vector<lw_row> rows;
   std::vector<Observation> observations;  // by time
   std::vector<Trap> traps;                // by time
-  double weight = 0;  // what shares are parts of
+  double weight = 0;                      // what shares are parts of
 };
 
 // What became of a source's samples since it started.

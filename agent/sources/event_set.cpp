@@ -17,7 +17,7 @@ namespace {
 // A CPU that goes offline loses its events for good. Its topology directory is made anew each time
 // that it returns, which also shows a trip that falls between two looks.
 uint64_t incarnation_of(const Roots& roots, int cpu) {
-  struct stat status {};
+  struct stat status{};
   ::stat(fmt::format("{}/devices/system/cpu/cpu{}/topology", roots.sys, cpu).c_str(), &status);
   return status.st_ino;
 }
@@ -116,7 +116,8 @@ Result<> EventSet::open_counters(int number, Cpu& cpu, Target target) {
     if (event.leader) {
       counter.leader = LW_TRY(open_event(*event.leader, event.encoding, target, number));
     }
-    counter.fd = LW_TRY(open_event(event.attr, event.encoding, target, number, counter.leader.get()));
+    counter.fd =
+        LW_TRY(open_event(event.attr, event.encoding, target, number, counter.leader.get()));
     LW_TRY(attach_program(counter.fd, settings_.program));
     // The ring is the only place where the kernel tells of throttling.
     LW_TRY(redirect(counter.fd, cpu.side_band[0]));
@@ -190,7 +191,8 @@ void EventSet::set_frequency(unsigned hertz) {
 
 void EventSet::stop() {
   for (const auto& [number, cpu] : cpus_) {
-    for (const Counter& counter : cpu.counters) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+    for (const Counter& counter : cpu.counters)
+      ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
   }
 }
 

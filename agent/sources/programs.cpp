@@ -31,7 +31,8 @@ Result<std::span<T>> map_array(const bpf_map* map, std::vector<Mapped>& owner) {
 
 bool samples_have_flags(const std::string& btf_path) {
   const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse_raw(btf_path.c_str()), btf__free);
-  const int id = types ? btf__find_by_name_kind(types.get(), "perf_sample_data", BTF_KIND_STRUCT) : 0;
+  const int id =
+      types ? btf__find_by_name_kind(types.get(), "perf_sample_data", BTF_KIND_STRUCT) : 0;
   if (id <= 0) return false;
   const btf_type* type = btf__type_by_id(types.get(), id);
   for (const btf_member& member : std::span(btf_members(type), btf_vlen(type))) {

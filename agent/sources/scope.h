@@ -12,7 +12,7 @@ namespace lw {
 
 // What the user chose to profile. With nothing set, the whole machine.
 struct Selection {
-  std::vector<int> pids;      // with their threads, and the children that they start
+  std::vector<int> pids;         // with their threads, and the children that they start
   bool pids_await_exec = false;  // they are our children, and count from their exec
   std::optional<Cgroup> cgroup;
   CpuList cpus;  // empty for all but those in nohz_full

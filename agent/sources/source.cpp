@@ -17,7 +17,7 @@ constexpr uint64_t kInitialPidNamespace = 0xEFFFFFFC;
 static_assert(pmu::kMaxEvents <= LW_MAX_EVENTS);
 
 uint32_t own_pid_namespace(const Roots& roots) {
-  struct stat status {};
+  struct stat status{};
   ::stat((roots.proc + "/self/ns/pid").c_str(), &status);
   return status.st_ino == kInitialPidNamespace ? 0 : status.st_ino;
 }
@@ -25,7 +25,9 @@ uint32_t own_pid_namespace(const Roots& roots) {
 // Room for half a second of ticks, and for one burst of traps with their stacks.
 size_t bpf_ring_bytes(const Source::Settings& settings, bool timer, size_t cpus) {
   const perf_event_attr& attr = settings.plan.events[0].attr;
-  const uint64_t hertz = !timer ? 0 : attr.freq ? attr.sample_freq : 1'000'000'000 / attr.sample_period;
+  const uint64_t hertz = !timer      ? 0
+                         : attr.freq ? attr.sample_freq
+                                     : 1'000'000'000 / attr.sample_period;
   const size_t ticks = std::min<size_t>(cpus * hertz / 2 * sizeof(lw_registers), cpus << 16);
   const size_t least = settings.watchpoints || hertz > 1000 ? 512 << 10 : 128 << 10;
   return std::bit_ceil(std::max(ticks, least));
@@ -45,9 +47,8 @@ Result<pmu::Plan> plan_timer(const pmu::Request& request) {
   }
   if (request.period ? *request.period < 1'000'000'000 / kFastestTimer
                      : request.frequency > kFastestTimer) {
-    return usage_error(
-        fmt::format("a timer above {} Hz would slow what it watches", kFastestTimer),
-        "Lower -F, or raise -c, which is in nanoseconds for the timer");
+    return usage_error(fmt::format("a timer above {} Hz would slow what it watches", kFastestTimer),
+                       "Lower -F, or raise -c, which is in nanoseconds for the timer");
   }
   pmu::Event event{
       .name = "cpu-clock", .encoding = "cpu-clock", .ops = request.ops, .fields = LW_HAS_LOCK};
@@ -120,7 +121,8 @@ lw_config Source::configure(const Settings& settings, const Scope& scope) {
         .implied_bits = planned.implied_bits,
         .type = planned.attr.type,
         .fields = planned.fields,
-        .filter = {planned.min_latency, uint8_t(planned.ops), settings.plan.user, settings.plan.kernel},
+        .filter = {planned.min_latency, uint8_t(planned.ops), settings.plan.user,
+                   settings.plan.kernel},
         .index = index_of_planned_.emplace_back(event - events_.begin())};
   }
   timer_filter_ = config.events[0].filter;

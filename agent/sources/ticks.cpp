@@ -50,7 +50,8 @@ void count(const Tick& tick, const lw_filter& filter, Batch& batch, Fates& fates
 
 }  // namespace
 
-void drain_ticks_and_traps(Programs& programs, const lw_filter& filter, Batch& batch, Fates& fates) {
+void drain_ticks_and_traps(Programs& programs, const lw_filter& filter, Batch& batch,
+                           Fates& fates) {
   std::vector<Tick> ticks;
   absl::flat_hash_map<uint32_t, std::pair<uint64_t, uint64_t>> trapped;  // by thread: from, until
   programs.drain_ring([&](const lw_registers& record, std::span<const uint8_t> stack) {

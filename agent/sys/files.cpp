@@ -17,15 +17,19 @@ namespace lw {
 Result<std::string> read_file(const std::string& path, size_t limit) {
   const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) return system_error("cannot open " + path);
+  return read_all(fd.get(), path, limit);
+}
+
+Result<std::string> read_all(int fd, const std::string& name, size_t limit) {
   std::string text;
   std::array<char, 16384> chunk;
   while (text.size() <= limit) {
-    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd.get(), chunk.data(), chunk.size()));
-    if (got < 0) return system_error("cannot read " + path);
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, chunk.data(), chunk.size()));
+    if (got < 0) return system_error("cannot read " + name);
     if (got == 0) return text;
     text.append(chunk.data(), got);
   }
-  return system_error("cannot read " + path, EFBIG);
+  return system_error("cannot read " + name, EFBIG);
 }
 
 std::optional<std::string> read_value(const std::string& path) {

@@ -18,6 +18,7 @@ struct Roots {
 
 // The whole of a file, or EFBIG once it has given more than `limit` bytes.
 Result<std::string> read_file(const std::string& path, size_t limit = 1 << 20);
+Result<std::string> read_all(int fd, const std::string& name, size_t limit);
 
 // A one-value file of /sys or /proc, without the white space around it.
 std::optional<std::string> read_value(const std::string& path);

@@ -1,0 +1,8 @@
+lw_library(cli lw_daemon)
+# Most of the time that CLI11 takes to compile goes into optimising code that runs once.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")
+
+add_executable(linewatch main/main.cpp)
+target_link_libraries(linewatch PRIVATE lw_cli)
+set_target_properties(linewatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,214 @@
+#include "cli/arguments.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "sys/cpus.h"
+
+namespace lw::cli {
+namespace {
+
+// CLI11 alone would read 010 as eight, take nan for a number in range, and print limits as floats.
+CLI::Validator whole_number(uint64_t least, uint64_t most) {
+  const auto check = [=](std::string& text) -> std::string {
+    uint64_t value = 0;
+    if (!absl::SimpleAtoi(text, &value) || value < least || value > most) {
+      return fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most);
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {check, ""};
+}
+
+CLI::Validator amount_of(const char* unit, double most) {
+  const auto check = [=](std::string& text) -> std::string {
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) && value > 0 && value <= most) return {};
+    return fmt::format("\"{}\" is not a number of {} above 0 and at most {}", text, unit, most);
+  };
+  return {check, ""};
+}
+
+CLI::Validator one_of(const std::vector<std::string>& words) {
+  const auto check = [=](std::string& text) -> std::string {
+    const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+    if (std::ranges::find(words, word) == words.end()) {
+      return fmt::format("\"{}\" is not one of {}", text, fmt::join(words, ", "));
+    }
+    text = word;
+    return {};
+  };
+  return {check, ""};
+}
+
+// An option that may be repeated, and takes one word each time.
+template <typename T>
+CLI::Option* add_list(CLI::App& app, const char* name, std::vector<T>& values, const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false);
+}
+
+void add_roots(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("In a container");
+  app.add_option("--sysfs", to.roots.sys, "Stands in for /sys")->type_name("DIR");
+  app.add_option("--procfs", to.roots.proc, "Stands in for /proc")->type_name("DIR");
+}
+
+void add_selection(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("What to profile");
+  auto* all = app.add_flag("-a,--all-cpus", to.whole_machine, "The whole machine");
+  add_list(app, "-p,--pid", to.pids, "These processes, and the children that they start")
+      ->delimiter(',')
+      ->transform(whole_number(1, 1 << 22))
+      ->type_name("PID,...")
+      ->excludes(all);
+  app.add_option("--cgroup", to.cgroup, "This cgroup and those below it")->type_name("PATH");
+  app.add_option("-C,--cpu", to.cpus, "Only on these CPUs, such as 0-3,8")->type_name("LIST");
+}
+
+void add_events(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("What to sample");
+  add_list(app, "-t,--type", to.operations, "load, store or ldst; both by default")
+      ->delimiter(',')
+      ->transform(one_of({"load", "store", "ldst"}))
+      ->type_name("OP,...");
+  add_list(app, "-e,--event", to.events, "A name from `linewatch list`, or pmu/term=value/")
+      ->type_name("EVENT");
+  app.add_option("--ldlat", to.ldlat, "Only loads slower than this")
+      ->transform(whole_number(0, 65535))
+      ->type_name("CYCLES");
+  auto* user = app.add_flag("-u,--all-user", to.user_only, "Only user code");
+  app.add_flag("-k,--all-kernel", to.kernel_only, "Only kernel code")->excludes(user);
+  auto* rate = app.add_option("-F,--freq", to.frequency, "Samples a second, on each CPU")
+                   ->transform(whole_number(1, 1'000'000))
+                   ->type_name("HZ");
+  app.add_option("-c,--count", to.period, "One sample in N events, or N nanoseconds of the timer")
+      ->transform(whole_number(1, uint64_t{1} << 47))
+      ->type_name("N")
+      ->excludes(rate);
+}
+
+void add_sampling(CLI::App& app, Arguments& to) {
+  add_selection(app, to);
+  add_events(app, to);
+  app.add_option("--source", to.source, "auto (the default), hardware, pebs, ibs or timer")
+      ->transform(one_of({"auto", "hardware", "pebs", "ibs", "timer"}))
+      ->type_name("NAME");
+  app.add_flag("--double-cl", to.double_lines, "Treat each 128-byte pair of lines as one");
+  app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
+  add_roots(app, to);
+
+  app.option_defaults()->group("");  // hidden: for tests and benchmarks
+  app.add_option("--drain-interval", to.drain_milliseconds)->check(amount_of("ms", 60'000));
+  app.add_option("--allocate-cpus", to.allocate_cpus)->transform(whole_number(1, kMaxCpus));
+}
+
+void add_report(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("The report");
+  app.add_option("--format", to.format, "text (the default), json or html")
+      ->transform(one_of({"text", "json", "html"}))
+      ->type_name("FORMAT");
+  app.add_option("-o,--output", to.output, "Write it to this file")->type_name("FILE");
+  app.add_option("--baseline", to.baseline, "Compare with an earlier JSON report")
+      ->type_name("FILE");
+}
+
+void define_run(CLI::App& app, Arguments& to) {
+  app.add_option("command", to.command, "The command and its arguments")->type_name("");
+  app.positionals_at_end();
+  add_sampling(app, to);
+  add_report(app, to);
+  app.footer(R"(Examples:
+  linewatch run -- ./server --threads 8             # profile a command and its children
+  linewatch run --format json -o old.json -- ./app  # save the answer
+  linewatch run --baseline old.json -- ./app        # did the fix work?
+  linewatch run -p 4100 -- ./load-test              # profile a server while a test runs)");
+}
+
+void define_top(CLI::App& app, Arguments& to) {
+  app.add_option("--duration", to.duration, "Report after this time, and not at Ctrl-C")
+      ->check(amount_of("seconds", 1e8))
+      ->type_name("SECONDS");
+  add_sampling(app, to);
+  add_report(app, to);
+  app.footer(R"(Examples:
+  linewatch top --duration 10                       # the whole machine
+  linewatch top -p 4100                             # one process, until Ctrl-C
+  linewatch top --cgroup /system.slice/db.service --duration 30 --format html -o db.html)");
+}
+
+void define_serve(CLI::App& app, Arguments& to) {
+  app.add_option("--listen", to.listen, "Where to answer; 127.0.0.1:10064 by default")
+      ->type_name("HOST:PORT");
+  add_sampling(app, to);
+  app.footer(R"(Examples:
+  linewatch serve                                   # the whole machine, on loopback
+  linewatch serve --listen :10064 --cgroup /kubepods.slice)");
+}
+
+void define_report(CLI::App& app, Arguments& to) {
+  app.add_option("file,-i,--input", to.input, "The file, or - for standard input")
+      ->type_name("FILE")
+      ->required();
+  add_report(app, to);
+  app.footer(R"(Examples:
+  linewatch report old.json --format html -o old.html
+  linewatch report new.json --baseline old.json     # what changed?)");
+}
+
+struct Command {
+  const char* name;
+  const char* job;
+  void (*define)(CLI::App&, Arguments&);
+  Result<int> (*action)(const Arguments&);
+};
+
+constexpr std::array kCommands = {
+    Command{"run", "Profile a command, report, and exit with its status", define_run, run},
+    Command{"top", "Profile what is running, and report", define_top, top},
+    Command{"serve", "Keep profiling, and publish metrics for Prometheus", define_serve, serve},
+    Command{"report", "Show a saved report", define_report, report},
+};
+
+}  // namespace
+
+Result<Arguments> parse_arguments(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Finds the cache lines that CPUs fight over, and says what to change.", "linewatch");
+  app.set_version_flag("-V,--version", "linewatch " LINEWATCH_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("`linewatch COMMAND --help` has a command's options and examples.");
+  for (const Command& command : kCommands) {
+    CLI::App* subcommand = app.add_subcommand(command.name, command.job)->group("Commands");
+    command.define(*subcommand, arguments);
+    subcommand->callback([&] { arguments.action = command.action; });
+  }
+  // CLI11 hands what follows -- to the parent, whose options and commands it might resemble.
+  char** const dashes = std::find(argv + 1, argv + argc, std::string_view("--"));
+  const bool has_command = argc > 1 && argv[1] == std::string_view("run") && dashes != argv + argc;
+  try {
+    app.parse(has_command ? int(dashes - argv) : argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Arguments{};
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    return usage_error(error.what(), fmt::format("See `linewatch {}--help`",
+                                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  }
+  if (!arguments.action) return usage_error("no command given", "See `linewatch --help`");
+  if (has_command) {
+    // After the command's first word, -- is one of its arguments.
+    arguments.command.insert(arguments.command.end(), dashes + arguments.command.empty(),
+                             argv + argc);
+  }
+  return arguments;
+}
+
+}  // namespace lw::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sys/files.h"
+#include "sys/result.h"
+
+namespace lw::cli {
+
+// The command line, as typed.
+struct Arguments {
+  // What to do; null once help or the version has been printed.
+  Result<int> (*action)(const Arguments&) = nullptr;
+  Roots roots;
+
+  // What to profile.
+  std::vector<std::string> command;
+  std::vector<int> pids;
+  std::optional<std::string> cgroup;
+  std::optional<std::string> cpus;
+  bool whole_machine = false;
+  bool user_only = false;
+  bool kernel_only = false;
+
+  // How to sample it.
+  std::string source = "auto";
+  std::vector<std::string> operations;
+  std::vector<std::string> events;
+  std::optional<unsigned> ldlat;
+  std::optional<unsigned> frequency;
+  std::optional<uint64_t> period;
+  bool double_lines = false;
+  bool no_watchpoints = false;
+  std::optional<double> duration;
+  std::optional<double> drain_milliseconds;
+  unsigned allocate_cpus = 0;
+
+  // Where the answer goes.
+  std::string format = "text";
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<std::string> baseline;
+  std::string listen = "127.0.0.1:10064";
+  bool verbose = false;
+};
+
+Result<Arguments> parse_arguments(int argc, char** argv);
+
+}  // namespace lw::cli

@@ -1,0 +1,20 @@
+#include "cli/arguments.h"
+#include "cli/output.h"
+#include "naming/namer.h"
+
+namespace {
+
+lw::Result<int> act(int argc, char** argv) {
+  const lw::cli::Arguments arguments = LW_TRY(lw::cli::parse_arguments(argc, argv));
+  return arguments.action ? arguments.action(arguments) : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  lw::become_naming_child_if_asked(argc, argv);
+  const lw::Result<int> status = act(argc, argv);
+  if (status) return *status;
+  lw::cli::tell(status.error().text());
+  return status.error().usage ? 2 : 1;
+}

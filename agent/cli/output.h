@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/arguments.h"
+#include "snapshot/snapshot.h"
+#include "sys/fd.h"
+
+namespace lw::cli {
+
+// One line on standard error. The text may be untrusted.
+void tell(std::string_view text);
+
+// A JSON report from a file, or from standard input for "-".
+Result<snapshot::Snapshot> read_report(const std::string& path);
+
+// Where a report goes, and in what form. It is opened before the work, so that a bad path costs no
+// profile, but an existing file keeps its content until there is a report to replace it.
+class Output {
+ public:
+  static Result<Output> open(const Arguments& arguments);
+  Output(Output&&) = default;
+  Output& operator=(Output&&) = delete;
+  ~Output();
+
+  // Whether anything else on standard output would spoil it.
+  [[nodiscard]] bool needs_stdout() const { return !file_ && format_ != "text"; }
+  Result<> write(const snapshot::Snapshot& snapshot);
+
+ private:
+  Output() = default;
+  Result<> replace_content(std::string_view text);
+
+  std::string format_;
+  std::optional<snapshot::Snapshot> baseline_;
+  std::string path_;
+  Fd file_;
+  bool remove_ = false;  // we made the file, and it is still empty
+};
+
+}  // namespace lw::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <initializer_list>
+#include <map>
+#include <optional>
+
+#include "sys/fd.h"
+#include "sys/result.h"
+#include "sys/time.h"
+
+namespace lw {
+
+// One descriptor that is readable when a signal has come or a process has exited.
+class Waiter {
+ public:
+  // Blocks the signals, so call it before any thread starts.
+  static Result<Waiter> open(std::initializer_list<int> signals);
+
+  Result<> watch(int pid);
+
+  [[nodiscard]] int fd() const { return epoll_.get(); }
+  // Readable for signals alone.
+  [[nodiscard]] int signal_fd() const { return signals_.get(); }
+  // Returns true as soon as fd() is readable.
+  bool wait_until(Time deadline) const;
+
+  std::optional<signalfd_siginfo> next_signal();
+  // Whether some processes were watched, and all of them have exited.
+  bool all_exited();
+
+ private:
+  Waiter() = default;
+  Result<> add(const Fd& fd);
+
+  Fd epoll_;
+  Fd signals_;
+  std::map<int, Fd> running_;
+  bool watched_ = false;
+};
+
+}  // namespace lw
