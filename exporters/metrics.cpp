@@ -177,8 +177,7 @@ std::vector<Definition> make_definitions() {
     std::string_view name, help;
   };
   for (const Unit& unit : {Unit{ShareOf::cpu_time, "cpu_seconds", "Sampled CPU time"},
-                           {ShareOf::load_latency, "load_cycles", "Load latency times period"},
-                           {ShareOf::samples, "periods", "Sampling periods"}}) {
+                           {ShareOf::load_latency, "load_cycles", "Load latency times period"}}) {
     for (const Scope& scope : {Scope{&Rows::workloads, "workload", "of a whole workload"},
                                {&Rows::contention, "contended", "at contended cache lines"},
                                {&Rows::sites, "site", "at one of the costliest contended sites"}}) {

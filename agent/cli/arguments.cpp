@@ -199,8 +199,9 @@ Result<Arguments> parse_arguments(int argc, char** argv) {
     return Arguments{};
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    return usage_error(error.what(), fmt::format("See `linewatch {}--help`",
-                                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
+    return usage_error(
+        error.what(),
+        fmt::format("See `linewatch {}--help`", chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   if (!arguments.action) return usage_error("no command given", "See `linewatch --help`");
   if (has_command) {

@@ -69,7 +69,9 @@ Result<> Output::replace_content(std::string_view text) {
 Result<> Output::write(const snapshot::Snapshot& snapshot) {
   std::optional<Comparison> comparison;
   if (baseline_) comparison = compare(*baseline_, snapshot);
-  const auto render = format_ == "json" ? render_json : format_ == "html" ? render_html : render_text;
+  const auto render = format_ == "json"   ? render_json
+                      : format_ == "html" ? render_html
+                                          : render_text;
   const std::string text = render(snapshot, comparison ? &*comparison : nullptr);
 
   const Result<> written = file_ ? replace_content(text) : write_all(STDOUT_FILENO, text);

@@ -55,8 +55,9 @@ class Agent {
     }
     pipeline_ = std::move(*started);
     for (const snapshot::SourceStatus& status : tried_) {
-      say_once(spdlog::level::info, status.up ? "sampling with the source " + status.source
-                                              : "passed over " + status.source + ": " + status.detail);
+      say_once(spdlog::level::info, status.up
+                                        ? "sampling with the source " + status.source
+                                        : "passed over " + status.source + ": " + status.detail);
     }
     return {};
   }

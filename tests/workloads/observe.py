@@ -55,7 +55,7 @@ def from_metrics(metrics: harness.Metrics, build: Build) -> list[Finding]:
     }
     sites: dict[tuple[int, str], list[harness.Series]] = defaultdict(list)
     for series in metrics.series:
-        if re.fullmatch(r"linewatch_site_(cpu_seconds|load_cycles|periods)_total", series.name):
+        if re.fullmatch(r"linewatch_site_(cpu_seconds|load_cycles)_total", series.name):
             rank = line_of.get(short_function(series.labels.get("function", "")), 0)
             sites[rank, series.labels["verdict"]].append(series)
     findings = [
