@@ -14,6 +14,13 @@
 
 const volatile struct lw_config config = {};
 
+// Hidden from the compiler, which would read the initial zeros through a plain pointer.
+static __always_inline const struct lw_event* event_at(__u64 index) {
+  const struct lw_event* event = (const struct lw_event*)&config.events[index];
+  __asm__ volatile("" : "+r"(event));
+  return event;
+}
+
 // Plain arrays that we index by CPU: the per-CPU kinds cannot be mapped, and a map system call
 // makes the kernel skip the samples that arrive during it.
 #define MAPPED_ARRAY(name, value_type, count) \

@@ -37,7 +37,7 @@ static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct l
     index = find_event(BPF_CORE_READ(source, attr.type), BPF_CORE_READ(source, attr.config));
   }
   if (index >= LW_MAX_EVENTS) return 0;
-  const struct lw_event* event = (const struct lw_event*)&config.events[index];
+  const struct lw_event* event = event_at(index);
 
   // A field without its flag is stack garbage. Kernels that have no flags clear the fields.
   __u64 filled = ~0ULL;

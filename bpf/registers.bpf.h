@@ -102,8 +102,7 @@ int on_tick(struct bpf_perf_event_data* ctx) {
   struct lw_sample sample = {.ip = ctx->regs.rip, .period = ctx->sample_period};
   const int idle = (__u32)bpf_get_current_pid_tgid() == 0;
   cpu->ticks++;
-  if (idle || !lw_keeps_ip((const struct lw_filter*)&config.events[0].filter, sample.ip) ||
-      !identify(&sample)) {
+  if (idle || !lw_keeps_ip(&event_at(0)->filter, sample.ip) || !identify(&sample)) {
     cpu->ticks_filtered++;
   } else if (!send(ctx, &sample, 0)) {
     cpu->ticks_lost++;

@@ -112,7 +112,7 @@ Result<> EventSet::open_counters(int number, Cpu& cpu, Target target) {
   for (size_t i = 0; i < settings_.events.size(); ++i) {
     const pmu::Event& event = settings_.events[i];
     if (!event.cpus.empty() && !std::ranges::binary_search(event.cpus, number)) continue;
-    Counter counter{.event = i};
+    Counter counter{.event = i, .side_band = cpu.side_band.size() - 1};
     if (event.leader) {
       counter.leader = LW_TRY(open_event(*event.leader, event.encoding, target, number));
     }
@@ -193,13 +193,25 @@ void EventSet::stop() {
   for (const auto& [number, cpu] : cpus_) {
     for (const Counter& counter : cpu.counters)
       ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+    for (const Fd& event : cpu.side_band) ::ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
   }
 }
 
 std::vector<EventSet::Reading> EventSet::read() const {
   std::vector<Reading> readings = closed_;
   for (const auto& [number, cpu] : cpus_) {
-    for (const Counter& counter : cpu.counters) add_reading(counter.fd, readings[counter.event]);
+    for (const Counter& counter : cpu.counters) {
+      Reading reading;
+      add_reading(counter.fd, reading);
+      if (follows_tasks()) {
+        // A task's event counts as enabled while the task runs on other CPUs too. The side band is
+        // never kept waiting, so it tells for how long the task was on this one.
+        Reading here;
+        add_reading(cpu.side_band[counter.side_band], here);
+        reading.enabled_ns = std::max(here.running_ns, reading.running_ns);
+      }
+      readings[counter.event] += reading;
+    }
   }
   return readings;
 }

@@ -63,6 +63,7 @@ class EventSet {
  private:
   struct Counter {
     size_t event = 0;
+    size_t side_band = 0;  // of the same target
     Fd leader;
     Fd fd;
   };
