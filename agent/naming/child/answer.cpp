@@ -15,15 +15,6 @@ namespace {
 
 constexpr size_t kMaxBinaries = 64;
 
-// The offset in the program's own thread-local block, which ends at the thread pointer.
-std::optional<uint64_t> offset_in_tls_block(const ElfFile& program, int64_t from_thread_pointer) {
-  const GElf_Phdr* block = program.segment(PT_TLS);
-  if (!block || program.header().e_machine != EM_X86_64) return std::nullopt;
-  const uint64_t padding = (-block->p_vaddr - block->p_memsz) & (std::max(block->p_align, 1UL) - 1);
-  const uint64_t offset = block->p_memsz + padding + from_thread_pointer;
-  return offset < block->p_memsz ? std::optional(offset) : std::nullopt;
-}
-
 }  // namespace
 
 bool Answerer::full() const {
@@ -117,8 +108,9 @@ void Answerer::name_data_by_address(const Request& request) {
     names_.data = name_static_data(*image, address, request.size, false);
     hint_if_no_debug_info(*image);
   } else if (Binary* program = binary(request.tls_offset != 0 ? request.program : kNoFile)) {
-    if (const auto offset = offset_in_tls_block(program->file(), request.tls_offset)) {
-      names_.data = name_static_data(*program, *offset, request.size, true);
+    const uint64_t block = program->file().tls_block_size().value_or(0);
+    if (const uint64_t offset = block + request.tls_offset; offset < block) {
+      names_.data = name_static_data(*program, offset, request.size, true);
     }
   }
 }

@@ -114,6 +114,12 @@ const SymbolTable& Binary::symbols(int type) {
   return symbols_.try_emplace(type, files, type).first->second;
 }
 
+const Slot* Binary::slot_at(uint64_t address) {
+  if (!slots_) slots_ = slots_of(*file_);
+  const auto found = slots_->find(address);
+  return found == slots_->end() ? nullptr : &found->second;
+}
+
 Die Binary::function_at(uint64_t address) const {
   return debug_info() ? debug_info_->function_at(address) : Die();
 }

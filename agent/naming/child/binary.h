@@ -30,6 +30,8 @@ class Binary {
   [[nodiscard]] DebugInfo* debug_info() const;
   // `type` is STT_FUNC, STT_OBJECT or STT_TLS.
   const SymbolTable& symbols(int type);
+  // Null unless the loader fills the word at `address`.
+  const Slot* slot_at(uint64_t address);
 
   [[nodiscard]] Die function_at(uint64_t address) const;
   // All the code of the function around `address`, its entry first.
@@ -48,6 +50,7 @@ class Binary {
   std::unique_ptr<DebugInfo> debug_info_;
   std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> unwind_info_{nullptr, ::dwarf_cfi_end};
   std::map<int, SymbolTable> symbols_;
+  std::optional<std::map<uint64_t, Slot>> slots_;
   bool go_;
   bool symbols_only_;
 };

@@ -50,7 +50,8 @@ bool is_guarded_data(const Step& step) {
 // Adds the user's members and the array elements among `steps` to the text.
 void spell(DataName& name, const Die& root, std::span<const Step> steps,
            std::optional<uint64_t> address) {
-  name.lock = is_lock_type(root) && (steps.empty() || is_library_type(completed(root)));
+  name.lock = is_lock_type(root) &&
+              (steps.empty() || (steps.front().record && is_library_type(completed(root))));
   for (const Step& step : steps) {
     if (!step.record) {
       if (step.bytes_only || name.lock) break;
@@ -117,7 +118,7 @@ DataName name_in_variable(const Die& variable, const Path& path, std::optional<u
   return name;
 }
 
-DataName name_in_type(const Path& path, bool in_array) {
+DataName name_in_type(const Path& path) {
   const auto first = std::ranges::find_if(path.steps, [](const Step& step) {
     return step.record && !is_library_type(completed(step.record)) && !is_closure(step.record) &&
            !type_name(step.record).empty();
@@ -126,9 +127,6 @@ DataName name_in_type(const Path& path, bool in_array) {
   if (first == path.steps.end() || !last || last < &*first) return {};
   DataName name{.type = type_name(first->record)};
   name.text = name.type;
-  if (in_array) {
-    note_array(name, type_name(path.root) + "[]", path.root, size_of(completed(path.root)), {});
-  }
   for (const Step& outer : std::span(path.steps.begin(), first)) {
     if (outer.record) continue;
     note_array(name, type_name(outer.type) + "[]", outer.type, outer.element_size, {});
@@ -141,15 +139,30 @@ DataName name_in_type(const Path& path, bool in_array) {
   return name;
 }
 
-DataName name_by_origin(const std::string& origin, const Path& path, bool in_array) {
+DataName name_in_library_type(const Path& path) {
+  for (const Step& step : path.steps) {
+    const std::string type = step.record ? type_name(step.record) : "";
+    if (type.empty()) continue;
+    if (is_lock_type(step.record)) return {.text = type, .lock = true};
+    if (!step.member.empty() && size_of(step.type) < size_of(completed(step.record))) {
+      return {
+          .text = type + "." + step.member, .field = step.member, .lock = is_lock_type(step.type)};
+    }
+  }
+  return {};
+}
+
+DataName name_in_closure(const Path& path) {
+  const auto first = std::ranges::find_if(
+      path.steps, [](const Step& step) { return is_user_member(step) && is_closure(step.record); });
+  if (first == path.steps.end()) return {};
+  return name_by_origin(member_name(*first), {first->type, {first + 1, path.steps.end()}});
+}
+
+DataName name_by_origin(const std::string& origin, const Path& path) {
   DataName name{.text = origin, .type = type_name(path.root)};
   name.field = origin.substr(origin.rfind('.') + 1);
-  std::vector<Step> steps = path.steps;
-  if (in_array) {
-    steps.insert(steps.begin(), {.element_size = size_of(completed(path.root)), .type = path.root});
-  }
-  spell(name, in_array ? Die() : path.root, steps, {});
-  if (name.text == origin) name.text.insert(0, "*");
+  spell(name, path.root, path.steps, {});
   return name;
 }
 

@@ -13,12 +13,15 @@ namespace lw::naming {
 DataName name_in_variable(const Die& variable, const Path& path, std::optional<uint64_t> address);
 
 // "Type.field", from the outermost of the user's types on the path; no text if there is none.
-// `in_array` says that the path starts at one of several elements.
-DataName name_in_type(const Path& path, bool in_array);
+DataName name_in_type(const Path& path);
+// The same for a library's type. Of a lock, only the type's name; of a mere wrapper, nothing.
+DataName name_in_library_type(const Path& path);
+// From the variable that a lambda has captured, if the path has one.
+DataName name_in_closure(const Path& path);
 
 // The name for what lies behind the pointer or container called `origin`, where that is no type of
-// the user's: "counts[]", "*Server.mutex".
-DataName name_by_origin(const std::string& origin, const Path& path, bool in_array);
+// the user's: "Server.counts[]".
+DataName name_by_origin(const std::string& origin, const Path& path);
 
 // The global or thread-local variable around `address`, or else its symbol.
 DataName name_static_data(Binary& binary, uint64_t address, unsigned size,

@@ -96,6 +96,13 @@ uint64_t ElfFile::lowest_address() const {
   return first ? first->p_vaddr & -static_cast<uint64_t>(::getpagesize()) : 0;
 }
 
+std::optional<uint64_t> ElfFile::tls_block_size() const {
+  const GElf_Phdr* block = segment(PT_TLS);
+  if (!block || header_.e_machine != EM_X86_64) return std::nullopt;
+  const uint64_t padding = (-block->p_vaddr - block->p_memsz) & (std::max(block->p_align, 1UL) - 1);
+  return block->p_memsz + padding;
+}
+
 std::string_view ElfFile::bytes_at(uint64_t address) const {
   const std::string_view all = contents();
   for (const GElf_Phdr& segment : segments_) {
@@ -139,27 +146,37 @@ const Symbol* SymbolTable::at(uint64_t address) const {
   return address - symbol.address < symbol.size ? &symbol : nullptr;
 }
 
-const Symbol* SymbolTable::exported(std::string_view name) const {
-  const auto found = std::ranges::find_if(
-      symbols_, [&](const Symbol& symbol) { return symbol.global && symbol.name == name; });
-  return found == symbols_.end() ? nullptr : &*found;
+std::vector<uint64_t> SymbolTable::exported(std::string_view name) const {
+  std::vector<uint64_t> addresses;
+  for (const Symbol& symbol : symbols_) {
+    if (symbol.global && symbol.name == name) addresses.push_back(symbol.address);
+  }
+  return addresses;
 }
 
-std::optional<Slot> slot_at(const ElfFile& file, uint64_t address) {
+std::map<uint64_t, Slot> slots_of(const ElfFile& file) {
+  const GElf_Shdr got = header_of(file.section(".got"));
+  std::map<uint64_t, Slot> slots;
   for (Elf_Scn* section : file.sections(SHT_RELA)) {
     if ((header_of(section).sh_flags & SHF_ALLOC) == 0) continue;
+    Elf_Scn* table = ::elf_getscn(file.elf(), header_of(section).sh_link);
     Elf_Data* data = ::elf_getdata(section, nullptr);
     GElf_Rela entry;
     for (int index = 0; ::gelf_getrela(data, index, &entry); ++index) {
-      if (entry.r_offset != address) continue;
-      Elf_Scn* table = ::elf_getscn(file.elf(), header_of(section).sh_link);
+      Slot slot{static_cast<uint32_t>(GELF_R_TYPE(entry.r_info))};
+      if (slot.relocation != R_X86_64_JUMP_SLOT && entry.r_offset - got.sh_addr >= got.sh_size) {
+        continue;
+      }
       GElf_Sym symbol{};
       ::gelf_getsym(::elf_getdata(table, nullptr), GELF_R_SYM(entry.r_info), &symbol);
-      return Slot{static_cast<uint32_t>(GELF_R_TYPE(entry.r_info)),
-                  name_of(symbol, file.elf(), table), symbol.st_value + entry.r_addend};
+      slot.symbol = name_of(symbol, file.elf(), table);
+      if (slot.symbol.empty() || symbol.st_shndx != SHN_UNDEF) {
+        slot.value = symbol.st_value + entry.r_addend;
+      }
+      slots.emplace(entry.r_offset, slot);
     }
   }
-  return std::nullopt;
+  return slots;
 }
 
 std::optional<AddressRange> unwind_entry_at(const ElfFile& file, uint64_t address) {

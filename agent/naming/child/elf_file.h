@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ class ElfFile {
   [[nodiscard]] std::optional<uint64_t> address_at_offset(uint64_t offset) const;
   // Where its lowest mapping starts.
   [[nodiscard]] uint64_t lowest_address() const;
+  // How far below the thread pointer a program has the start of its thread-locals.
+  [[nodiscard]] std::optional<uint64_t> tls_block_size() const;
   // From `address` to the end of what its segment has in the file.
   [[nodiscard]] std::string_view bytes_at(uint64_t address) const;
 
@@ -52,8 +55,8 @@ struct Symbol {
 // A word of the global offset table, which the loader fills.
 struct Slot {
   uint32_t relocation = 0;
-  std::string_view symbol;  // empty if it points into the file itself
-  uint64_t value = 0;       // the target, if that is in this file
+  std::string_view symbol;        // empty if it points into the file itself
+  std::optional<uint64_t> value;  // the target, if that is in this file
 };
 
 struct AddressRange {
@@ -71,13 +74,14 @@ class SymbolTable {
 
   // Among aliases, the one that a programmer would write.
   [[nodiscard]] const Symbol* at(uint64_t address) const;
-  [[nodiscard]] const Symbol* exported(std::string_view name) const;
+  // The addresses of all versions.
+  [[nodiscard]] std::vector<uint64_t> exported(std::string_view name) const;
 
  private:
   std::vector<Symbol> symbols_;
 };
 
-std::optional<Slot> slot_at(const ElfFile& file, uint64_t address);
+std::map<uint64_t, Slot> slots_of(const ElfFile& file);
 
 // The function around `address`, from the index of unwind entries that even stripped files keep.
 std::optional<AddressRange> unwind_entry_at(const ElfFile& file, uint64_t address);

@@ -111,6 +111,10 @@ Register from_dwarf_register(uint64_t number) {
   return number < std::size(kFirstEight) ? kFirstEight[number] : static_cast<Register>(number);
 }
 
+bool survives_calls(Register which) {
+  return which == kRbx || which == kRbp || (which >= kR12 && which <= kR15);
+}
+
 std::vector<Piece> evaluate(std::span<const Dwarf_Op> expression, Machine& machine,
                             const std::optional<Value>& frame_base) {
   std::vector<Piece> pieces;

@@ -34,6 +34,7 @@ enum Register : int8_t {
   kRegisterCount,
 };
 Register from_dwarf_register(uint64_t number);
+bool survives_calls(Register which);
 
 // What a DWARF expression can ask about a program that stands at some instruction. The answers
 // are numbers for a copied stack, and unknowns for code that is only read.

@@ -53,7 +53,12 @@ std::vector<Member> members_of(const Die& record) {
   const auto add = [&](const Die& die) {
     if (auto member = as_member(die)) members.push_back(*member);
   };
+  // libstdc++ keeps the values of its nodes, and of make_shared, in arrays of bytes.
+  const bool buffer = record.name().starts_with("__aligned_buffer<") ||
+                      record.name().starts_with("__aligned_membuf<");
   for (const Die& child : record.children()) {
+    if (buffer && child.tag() == DW_TAG_template_type_parameter)
+      return {{child, 0, size_of(record)}};
     add(child);
     if (child.tag() != DW_TAG_variant_part) continue;
     // The variants of a Rust enum overlap as a union's members do.

@@ -13,8 +13,13 @@ void add_variable(Residence residence, const std::vector<AddressRange>& scope,
                   std::vector<Residence>& all) {
   auto location = residence.variable.own_attribute(DW_AT_location);
   const Die type = stripped(residence.variable.type());
-  if (!location || !(is_pointer(type) || is_record(type) || type.tag() == DW_TAG_array_type))
+  if (!location) return;
+  Dwarf_Block lone;
+  residence.fixed = ::dwarf_formblock(&*location, &lone) == 0;
+  if (!residence.fixed && !is_pointer(type) && !is_record(type) &&
+      type.tag() != DW_TAG_array_type) {
     return;
+  }
   Dwarf_Addr base = 0;
   Dwarf_Op* ops = nullptr;
   size_t count = 0;
@@ -23,8 +28,7 @@ void add_variable(Residence residence, const std::vector<AddressRange>& scope,
                            (next = ::dwarf_getlocations(&*location, next, &base, &code.start,
                                                         &code.end, &ops, &count)) > 0;) {
     residence.expression = {ops, count};
-    // A lone expression holds wherever the variable is in scope.
-    for (const AddressRange& range : code.end == ~0ULL ? scope : std::vector{code}) {
+    for (const AddressRange& range : residence.fixed ? scope : std::vector{code}) {
       residence.code = range;
       if (count != 0) all.push_back(residence);
     }

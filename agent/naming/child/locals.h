@@ -14,14 +14,11 @@ struct Residence {
   Die function;       // the innermost around it, inlined or not
   AddressRange code;  // if empty, the variable is there just before the instruction at its start
   std::span<const Dwarf_Op> expression;
-
-  [[nodiscard]] bool covers(uint64_t address) const {
-    return code.contains(address) || address == code.start;
-  }
+  bool fixed = false;  // it has this one place for all of its scope
 };
 
-// For every variable that can hold a pointer or be an object with parts, in a function and in
-// what is inlined in it.
+// For the variables of a function, and of what is inlined in it, that can hold a pointer or have
+// an address.
 const std::vector<Residence>& residences_in(const Die& function);
 
 // What DW_OP_fbreg counts from.

@@ -13,10 +13,6 @@ std::optional<uint64_t> number_in(const std::optional<Value>& value) {
   return value ? std::optional<uint64_t>(value->constant) : std::nullopt;
 }
 
-bool survives_calls(Register which) {
-  return which == kRbx || which == kRbp || (which >= kR12 && which <= kR15);
-}
-
 }  // namespace
 
 std::optional<Value> Activation::in_register(Register which) {
