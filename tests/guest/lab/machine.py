@@ -145,6 +145,7 @@ def _qemu_command(spec: Spec, share: Path) -> list[str]:
     boot = image(spec.kernel)
     kernel_line = (
         "console=ttyS0 quiet panic=-1 oops=panic mitigations=off tsc=reliable cryptomgr.notests "
+        "maxcpus=1 rodata=off "  # see standin/stale_code.c
         f'project="{ROOT}" processor={spec.profile} cgroups={spec.cgroups} {spec.boot_options}'
     )
     command = argv("timeout", LIFETIME_SECONDS, "qemu-system-x86_64", "-accel", "tcg,thread=multi")

@@ -9,8 +9,10 @@
 #include "standin.h"
 
 #define INTERVAL_NS (500 * NSEC_PER_USEC)
+#define L1_LOAD 0x229080142ULL
 #define L3_HITM_LOAD 0x629800842ULL
 #define L1_STORE 0x229080144ULL
+#define TRACKED_LINES 1024
 
 enum mode { OFF, SANE, NONSENSE };
 
@@ -18,8 +20,38 @@ static int mode = OFF;
 static DEFINE_PER_CPU(struct hrtimer, timers);
 static DEFINE_PER_CPU(struct standin_batch, batches);
 
-static int sane_ops(struct pt_regs* regs, struct standin_op* ops) {
-  return 0;
+// For a hash of each line, one more than the CPU that was last seen to write it.
+static int writers[TRACKED_LINES];
+
+static u64 register_value(const struct pt_regs* r, int number) {
+  const u64 values[] = {r->ax, r->cx, r->dx,  r->bx,  r->sp,  r->bp,  r->si,  r->di,
+                        r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+  return values[number];
+}
+
+// The next instruction, if it is a 64-bit move or exchange through a bare register. The emulator
+// interrupts only after a jump, so that is the first one of a small function.
+static int sane_ops(struct pt_regs* regs, struct standin_op* op) {
+  enum { EXCHANGE = 0x87, STORE = 0x89, LOAD = 0x8b };
+  struct {
+    u8 rex, opcode, modrm;
+  } code;
+  if (copy_from_user_nofault(&code, (const void __user*)regs->ip, sizeof(code))) return 0;
+  if (code.opcode != EXCHANGE && code.opcode != STORE && code.opcode != LOAD) return 0;
+  if ((code.rex & 0xf8) != 0x48 || code.modrm >> 6 != 0 || (code.modrm & 6) == 4) return 0;
+
+  const u64 address = register_value(regs, (code.rex & 1) << 3 | (code.modrm & 7));
+  int* writer = &writers[address / 64 % TRACKED_LINES];
+  const int me = smp_processor_id() + 1;
+  *op = (struct standin_op){.ip = regs->ip, .addr = address, .data_src = L1_LOAD, .latency = 5};
+  if (code.opcode != LOAD) {
+    op->data_src = L1_STORE;
+    WRITE_ONCE(*writer, me);
+  } else if (READ_ONCE(*writer) && READ_ONCE(*writer) != me) {
+    op->data_src = L3_HITM_LOAD;
+    op->latency = 200;
+  }
+  return 1;
 }
 
 // Loads and stores, as their events promise, but of nothing that the task did.

@@ -10,6 +10,10 @@
 static char* profile_name = "";
 module_param_named(profile, profile_name, charp, 0444);
 
+// As when another driver has reserved the counters.
+static bool busy;
+module_param(busy, bool, 0200);
+
 static struct unit units[MAX_UNITS];
 
 static bool covers(const struct model* model, int cpu) {
@@ -31,6 +35,7 @@ static int event_init(struct perf_event* event) {
   const struct model* model = unit_of(event)->model;
   if (attr->type != event->pmu->type) return -ENOENT;
   if (event->cpu >= 0 && !covers(model, event->cpu)) return -ENOENT;
+  if (busy) return -EBUSY;
 
   int error = model->accept(model, event);
   if (!error && !group_fits(event)) error = -EINVAL;
@@ -109,14 +114,12 @@ static const struct profile* find_profile(const struct profile* row) {
 // There is no exit function: a guest keeps its processor until it is switched off.
 static int __init standin_init(void) {
   const struct profile* profile = find_profile(intel_profiles) ?: find_profile(amd_profiles);
-  if (!profile) return -EINVAL;
+  if (!profile && *profile_name) return -EINVAL;
   if (!boot_cpu_has(X86_FEATURE_HYPERVISOR)) return -ENODEV;
 
-  int error = deliver_init();
-  if (error) return error;
   // From here on the kernel points into this module, which a failed load would free.
-  error = device_init();
-  for (int i = 0; !error && i < MAX_UNITS && profile->models[i]; i++) {
+  int error = stale_code_init() ?: deliver_init() ?: device_init();
+  for (int i = 0; !error && profile && i < MAX_UNITS && profile->models[i]; i++) {
     error = register_unit(i, profile->models[i]);
   }
   if (error) panic("standin: cannot register: %d", error);

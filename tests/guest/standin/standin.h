@@ -90,3 +90,4 @@ void put_latency(const struct perf_event* event, struct perf_sample_data* data, 
 
 int device_init(void);
 void freerun_init(void);
+int stale_code_init(void);
