@@ -5,3 +5,6 @@ foreach(tool play open_event)
   target_link_libraries(guest_${tool} PRIVATE Threads::Threads -static)
   set_target_properties(guest_${tool} PROPERTIES OUTPUT_NAME ${tool})
 endforeach()
+
+add_library(guest_freeze MODULE tools/freeze.cpp)
+set_target_properties(guest_freeze PROPERTIES OUTPUT_NAME freeze PREFIX "")

@@ -4,11 +4,9 @@ from guest.lab import sources, streams
 from guest.lab.c2c import c2c_counters
 from guest.lab.profiles import on
 from guest.lab.script import KERNEL_CODE, Row, counters, opened_events, play, player
-from harness import wait_for
+from guest.lab.tools import ATOM, IBS, hold
 
 LOADS = "config=0x1cd precise=2"
-IBS = "type=$(cat /sys/bus/event_source/devices/ibs_op/type)"
-ATOM = "type=$(cat /sys/bus/event_source/devices/cpu_atom/type)"
 
 ANSWERS = {
     "skylake": {
@@ -52,12 +50,6 @@ ANSWERS = {
         f"{IBS} config1=0x1000": "EINVAL",
     },
 }
-
-
-def hold(guest, settings):
-    job = guest.start(f"exec open_event hold=1 {settings}")
-    assert wait_for(lambda: job.stdout, settings, 60) == "ok\n"
-    return job
 
 
 @on(*ANSWERS)

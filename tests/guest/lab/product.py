@@ -1,13 +1,15 @@
 """Runs linewatch in a guest."""
 
+import contextlib
 import json
 import re
-from collections.abc import Callable, Sequence
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from guest.lab.machine import PATIENCE_SECONDS, Guest, GuestError, Job
 from guest.lab.script import said
-from harness import Argument, Metrics, Report, argv, parse_metrics, wait_for
+from harness import LINEWATCH, Argument, Metrics, Report, argv, parse_metrics, wait_for
 
 URL = "http://127.0.0.1:10064"
 
@@ -26,6 +28,24 @@ def profile(guest: Guest, player: Sequence[Argument], *options: Argument) -> tup
     """The report of `run` on a player, and how many samples the PMU took."""
     job = guest.start(linewatch("run", *options, "--", *player))
     return report_of(job), said(job.stderr, "taken")
+
+
+@contextlib.contextmanager
+def top(guest: Guest, *options: Argument) -> Iterator[Report]:
+    """Samples for the length of the block, and then fills in the report."""
+    job = guest.start(linewatch("top", "--duration", 600, *options))
+    wait_for(lambda: job.stderr or not job.running(), "top to start", PATIENCE_SECONDS)
+    report: Report = {}
+    yield report
+    job.signal("INT")
+    report.update(report_of(job))
+
+
+def as_text(report: Report) -> str:
+    """The text report, on one line."""
+    command = argv(LINEWATCH, "report", "-")
+    text = subprocess.check_output(command, input=json.dumps(report), text=True)
+    return " ".join(text.split())
 
 
 def nonzero(counters: dict[str, int]) -> dict[str, int]:
@@ -80,9 +100,31 @@ class Agent:
         name = "linewatch_samples_taken_total"
         return self.scrape_until(lambda metrics: metrics.total(name) >= taken, f"{taken} samples")
 
+    def stop(self) -> None:
+        self.job.signal("TERM")
+        self.job.output()
+
 
 def serve(guest: Guest, *options: Argument, prefix: Sequence[Argument] = ()) -> Agent:
     """Starts the agent, for the rest of the test, and waits until it samples."""
     agent = Agent(guest.start([*prefix, "linewatch", "serve", *options]))
     agent.scrape()
     return agent
+
+
+def accounted(report: Report) -> dict[str, int]:
+    """Where the report says that its samples went, without what is 0."""
+    accounting = report["accounting"]
+    parts = {name: accounting[name] for name in ("taken", "counted", "filtered")}
+    return nonzero(parts | accounting["lost"])
+
+
+def accounted_in(metrics: Metrics) -> dict[str, int]:
+    """The same, from a scrape."""
+    names = ("taken", "counted", "filtered", "lost")
+    return nonzero({name: int(metrics.total(f"linewatch_samples_{name}_total")) for name in names})
+
+
+def accounting(taken: int, counted: int) -> dict[str, int]:
+    """What those two give when nothing is lost."""
+    return nonzero({"taken": taken, "counted": counted, "filtered": taken - counted})

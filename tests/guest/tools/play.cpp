@@ -10,6 +10,7 @@
 #include <barrier>
 #include <cinttypes>
 #include <cstdio>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -92,6 +93,13 @@ void flush(Stage& stage, standin_batch& batch) {
   batch.count = 0;
 }
 
+void join_cgroup(uint64_t name) {
+  const std::string path = std::to_string(name) + "/cgroup.procs";
+  const int members = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (members < 0 || write(members, "0", 1) != 1) err(1, "%s", path.c_str());
+  close(members);
+}
+
 // Each round holds its share of every row, and the threads finish a round together.
 void perform(Stage& stage, int cpu, std::vector<Row> rows) {
   const uint64_t rounds = stage.settings.at("rounds");
@@ -107,6 +115,7 @@ void perform(Stage& stage, int cpu, std::vector<Row> rows) {
 
   standin_batch batch{.cpu = target == kUnset ? cpu : static_cast<int>(target)};
   for (uint64_t round = 0; round < rounds; ++round) {
+    if (stage.settings.at("tour") != 0) join_cgroup(round);
     for (Row& row : rows) {
       for (uint64_t n = row.count * round / rounds; n < row.count * (round + 1) / rounds; ++n) {
         touch(row.op, touches);
@@ -132,6 +141,7 @@ int main(int argc, char** argv) {
           {"pause_us", 0},     // after each round
           {"touch", 0},        // real accesses for each sample, for watchpoints to see
           {"await", 0},        // start once so many events are sampling on each CPU
+          {"tour", 0},         // play round N in the cgroup ./N
           {"target", kUnset},  // the CPU to interrupt, whatever it runs
       },
       argv + 2);
