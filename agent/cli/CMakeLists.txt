@@ -1,6 +1,7 @@
 lw_library(cli lw_daemon)
-# Most of the time that CLI11 takes to compile goes into optimising code that runs once.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json)
+# Most of the time that CLI11 and JSON take to compile goes into optimising code that runs once.
+set_source_files_properties(arguments.cpp doctor.cpp list.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")
 
 add_executable(linewatch main/main.cpp)

@@ -72,6 +72,12 @@ void add_selection(CLI::App& app, Arguments& to) {
   app.add_option("-C,--cpu", to.cpus, "Only on these CPUs, such as 0-3,8")->type_name("LIST");
 }
 
+void add_ldlat(CLI::App& app, Arguments& to) {
+  app.add_option("--ldlat", to.ldlat, "Only loads slower than this")
+      ->transform(whole_number(0, 65535))
+      ->type_name("CYCLES");
+}
+
 void add_events(CLI::App& app, Arguments& to) {
   app.option_defaults()->group("What to sample");
   add_list(app, "-t,--type", to.operations, "load, store or ldst; both by default")
@@ -80,9 +86,7 @@ void add_events(CLI::App& app, Arguments& to) {
       ->type_name("OP,...");
   add_list(app, "-e,--event", to.events, "A name from `linewatch list`, or pmu/term=value/")
       ->type_name("EVENT");
-  app.add_option("--ldlat", to.ldlat, "Only loads slower than this")
-      ->transform(whole_number(0, 65535))
-      ->type_name("CYCLES");
+  add_ldlat(app, to);
   auto* user = app.add_flag("-u,--all-user", to.user_only, "Only user code");
   app.add_flag("-k,--all-kernel", to.kernel_only, "Only kernel code")->excludes(user);
   auto* rate = app.add_option("-F,--freq", to.frequency, "Samples a second, on each CPU")
@@ -94,12 +98,16 @@ void add_events(CLI::App& app, Arguments& to) {
       ->excludes(rate);
 }
 
-void add_sampling(CLI::App& app, Arguments& to) {
-  add_selection(app, to);
-  add_events(app, to);
+void add_source(CLI::App& app, Arguments& to) {
   app.add_option("--source", to.source, "auto (the default), hardware, pebs, ibs or timer")
       ->transform(one_of({"auto", "hardware", "pebs", "ibs", "timer"}))
       ->type_name("NAME");
+}
+
+void add_sampling(CLI::App& app, Arguments& to) {
+  add_selection(app, to);
+  add_events(app, to);
+  add_source(app, to);
   app.add_flag("--double-cl", to.double_lines, "Treat each 128-byte pair of lines as one");
   app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
   add_roots(app, to);
@@ -162,6 +170,31 @@ void define_report(CLI::App& app, Arguments& to) {
   linewatch report new.json --baseline old.json     # what changed?)");
 }
 
+void add_plain_format(CLI::App& app, Arguments& to) {
+  app.add_option("--format", to.format, "text (the default) or json")
+      ->transform(one_of({"text", "json"}))
+      ->type_name("FORMAT");
+}
+
+void define_list(CLI::App& app, Arguments& to) {
+  app.add_flag("-v,--verbose", to.verbose, "With each event's encoding");
+  add_ldlat(app, to);
+  add_plain_format(app, to);
+  add_roots(app, to);
+  app.footer(R"(Examples:
+  linewatch list                                    # the names that -e takes
+  linewatch list -v --ldlat 150                     # what would be opened)");
+}
+
+void define_doctor(CLI::App& app, Arguments& to) {
+  add_source(app, to);
+  add_plain_format(app, to);
+  add_roots(app, to);
+  app.footer(R"(Examples:
+  linewatch doctor                                  # profile a contended loop, check the answer
+  linewatch doctor --format json                    # for a bug report; it holds no address)");
+}
+
 struct Command {
   const char* name;
   const char* job;
@@ -174,6 +207,8 @@ constexpr std::array kCommands = {
     Command{"top", "Profile what is running, and report", define_top, top},
     Command{"serve", "Keep profiling, and publish metrics for Prometheus", define_serve, serve},
     Command{"report", "Show a saved report", define_report, report},
+    Command{"list", "Show the memory events, and whether this machine has them", define_list, list},
+    Command{"doctor", "Test linewatch on this machine, and say what to fix", define_doctor, doctor},
 };
 
 }  // namespace

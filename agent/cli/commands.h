@@ -9,5 +9,7 @@ Result<int> run(const Arguments& arguments);
 Result<int> top(const Arguments& arguments);
 Result<int> serve(const Arguments& arguments);
 Result<int> report(const Arguments& arguments);
+Result<int> list(const Arguments& arguments);
+Result<int> doctor(const Arguments& arguments);
 
 }  // namespace lw::cli

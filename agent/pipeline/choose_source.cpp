@@ -30,7 +30,6 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
     chosen.notes.push_back(
         fmt::format("kernel.perf_event_max_sample_rate holds sampling to {} Hz.", *limit));
   }
-  chosen.frequency = request.period ? 0 : request.frequency;
 
   pmu::Plan plan = LW_TRY(timer ? plan_timer(request) : pmu::plan(options.roots, request));
   if ((name == "pebs" || name == "ibs") && name != plan.source) {
@@ -39,6 +38,10 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
                  .code = ENODEV};
   }
   name = plan.source;
+  const auto is_at_the_rate = [&](const pmu::Event& event) {
+    return event.attr.freq && event.attr.sample_freq == request.frequency;
+  };
+  chosen.frequency = std::ranges::all_of(plan.events, is_at_the_rate) ? request.frequency : 0;
   chosen.notes.insert(chosen.notes.end(), plan.notes.begin(), plan.notes.end());
   chosen.source = LW_TRY(Source::open({.roots = options.roots,
                                        .selection = options.selection,
@@ -59,7 +62,9 @@ Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cg
     tried.push_back({.source = name, .up = chosen.has_value()});
     if (!chosen) {
       tried.back().reason = reason_of(chosen.error());
-      tried.back().detail = chosen.error().message;
+      // Having no PMU is common, and nothing that most users could fix.
+      const Error& error = chosen.error();
+      tried.back().detail = error.code == ENODEV ? error.message : error.text();
     }
     return chosen;
   };

@@ -11,7 +11,7 @@ namespace lw {
 
 struct ChosenSource {
   std::unique_ptr<Source> source;
-  unsigned frequency = 0;  // 0 with a fixed period
+  unsigned frequency = 0;  // 0 with a fixed period, or where an event has a rate of its own
   std::vector<std::string> notes;
 };
 

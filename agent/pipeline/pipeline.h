@@ -29,6 +29,8 @@ class Pipeline {
   // Stops sampling and gives the whole report. It waits for names, unless `fd` gets readable.
   snapshot::Snapshot finish(int fd = -1);
 
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+
  private:
   Pipeline(Options options, CgroupNames cgroups, ChosenSource chosen,
            std::vector<snapshot::SourceStatus> tried);

@@ -15,6 +15,7 @@ from guest.lab.product import (
     report_of,
     sampled_counters,
     serve,
+    top,
 )
 from guest.lab.profiles import on
 from guest.lab.script import (
@@ -90,12 +91,8 @@ def test_by_privilege(guest, option):
 @on("alder_lake", "zen4")
 def test_by_cpu(guest):
     rows = streams.mixed(guest.spec, 5000)
-    top = guest.start(linewatch("top", "-C", 1, "--duration", 600))
-    play(guest, [Row(streams.store(guest.spec), 0, cpu=1)], await_=events_per_cpu(guest))
-    taken = play(guest, rows)
-    top.signal("INT")
-
-    report = report_of(top)
+    with top(guest, "-C", 1) as report:
+        taken = play(guest, rows)
     assert_only([row for row in rows if row.cpu == 1 and row.source.counters], report, taken)
     assert {event["cpu"] for event in opened_events(guest)} == {"1"}
 
@@ -138,8 +135,7 @@ def test_by_pid(guest, prefix):
     rows = loads(guest, 1000)
     # The player's threads exist first, and start once they are sampled.
     command = shlex.join(player(guest, rows, await_=events_per_cpu(guest)))
-    top = shlex.join(linewatch("top", "--duration", 600))
-    script = f"{command} >&2 & player=$!; {top} -p $player & wait $player; kill -INT $!; wait $!"
+    script = f"{command} >&2 & {shlex.join(linewatch('top'))} -p $!"
     job = guest.start([*prefix, "sh", "-c", script])
 
     report = report_of(job)

@@ -33,7 +33,7 @@ def profile(guest: Guest, player: Sequence[Argument], *options: Argument) -> tup
 @contextlib.contextmanager
 def top(guest: Guest, *options: Argument) -> Iterator[Report]:
     """Samples for the length of the block, and then fills in the report."""
-    job = guest.start(linewatch("top", "--duration", 600, *options))
+    job = guest.start(linewatch("top", *options))
     wait_for(lambda: job.stderr or not job.running(), "top to start", PATIENCE_SECONDS)
     report: Report = {}
     yield report

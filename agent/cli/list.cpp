@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "pmu/events.h"
+
+namespace lw::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+const char* type_of(const pmu::Kind& kind) {
+  return kind.ops == LW_OP_LOAD ? "load" : kind.ops == LW_OP_STORE ? "store" : "ldst";
+}
+
+// The words that the kernel is given, and what is left to BPF.
+std::string details(const pmu::Event& event) {
+  const perf_event_attr& attr = event.attr;
+  std::string text = fmt::format("type={} config={:#x}", attr.type, attr.config);
+  if (attr.config1) text += fmt::format(" config1={:#x}", attr.config1);
+  if (attr.config2) text += fmt::format(" config2={:#x}", attr.config2);
+  if (!event.cpus.empty()) text += " cpus=" + format_cpu_list(event.cpus);
+  if (event.min_latency) text += fmt::format(", ldlat={} in BPF", event.min_latency);
+  return text;
+}
+
+std::string as_text(const std::vector<pmu::Listed>& events, bool verbose) {
+  std::string text;
+  const auto row = [&](auto... cells) {
+    text += fmt::format("{:<17} {:<5} {:<13}  {}\n", cells...);
+  };
+  row("EVENT", "TYPE", "HERE", "SAMPLES");
+  for (const auto& [kind, usual_encoding, plan] : events) {
+    row(kind->name, type_of(*kind), plan ? "available" : "not available", kind->meaning);
+    if (!verbose) continue;
+    if (!plan) text += fmt::format("    {}\n", usual_encoding);
+    for (const pmu::Event& event : plan ? plan->events : std::vector<pmu::Event>{}) {
+      text += fmt::format("    {:<34} {}\n", event.encoding, details(event));
+    }
+    if (const std::string name = pmu::perf_name(*kind); !name.empty()) {
+      text += fmt::format("    perf calls it {}\n", name);
+    }
+  }
+  return text;
+}
+
+std::string as_json(const std::vector<pmu::Listed>& events) {
+  Json list = Json::array();
+  for (const auto& [kind, usual_encoding, plan] : events) {
+    Json row = {{"name", kind->name},
+                {"source", kind->source},
+                {"type", type_of(*kind)},
+                {"meaning", kind->meaning},
+                {"available", bool(plan)}};
+    if (const std::string name = pmu::perf_name(*kind); !name.empty()) row["perf_name"] = name;
+    if (plan) {
+      for (const pmu::Event& event : plan->events) row["encodings"].push_back(event.encoding);
+    } else {
+      row["encodings"].push_back(usual_encoding);
+      row["reason"] = plan.error().message;
+    }
+    list.push_back(std::move(row));
+  }
+  return Json{{"schema", 1}, {"events", list}}.dump(2, ' ', false, Json::error_handler_t::replace) +
+         '\n';
+}
+
+std::set<std::string> remarks(const std::vector<pmu::Listed>& events) {
+  std::set<std::string> all;
+  for (const auto& [kind, usual_encoding, plan] : events) {
+    if (!plan && plan.error().code == ENODEV) {
+      all.insert(plan.error().message + ", so linewatch samples with a timer");
+    }
+    // Those of the other events would only say that --ldlat is not for them.
+    if (plan && kind->ops & LW_OP_LOAD && !kind->code) {
+      all.insert(plan->notes.begin(), plan->notes.end());
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Result<int> list(const Arguments& arguments) {
+  const Options options = LW_TRY(options_from(arguments));
+  pmu::Request request = options.request;
+  request.frequency = 1;  // no part of an encoding
+  const std::vector<pmu::Listed> events = LW_TRY(pmu::list(options.roots, request));
+  LW_TRY(write_all(STDOUT_FILENO, arguments.format == "json" ? as_json(events)
+                                                             : as_text(events, arguments.verbose)));
+  for (const std::string& remark : remarks(events)) tell(remark);
+  return 0;
+}
+
+}  // namespace lw::cli
