@@ -24,7 +24,8 @@ Bytes bytes_of(const Use& use) {
   return ~Bytes() >> (Bytes().size() - std::max<unsigned>(use.size, 1)) << use.offset;
 }
 
-// A thread, or a CPU where only one thread was seen.
+// A thread, or a CPU: where only one thread was seen, and for threads that never left it, since
+// those cannot take the line from each other.
 struct Party {
   Bytes touched;  // more than in passing
   Bytes written;
@@ -52,6 +53,7 @@ struct Split {
 class Judge {
  public:
   explicit Judge(const Line& line) : line_(line) {
+    find_homes();
     find_parties();
     find_locks();
     find_fields();
@@ -98,7 +100,21 @@ class Judge {
   }
 
   Party& party_of(const Use& use) {
-    return parties_[line_.several_threads ? use.tid : use.cpus.empty() ? 0 : use.cpus[0]];
+    const bool by_cpu = !line_.several_threads || homes_[use.tid] >= 0;
+    return parties_[by_cpu && !use.cpus.empty() ? ~int(use.cpus[0]) : use.tid];
+  }
+
+  void find_homes() {
+    for (const Use& use : line_.uses) {
+      const int cpu = use.cpus.size() == 1 ? use.cpus[0] : -1;
+      int& home = homes_.try_emplace(use.tid, cpu).first->second;
+      if (home != cpu) home = -1;
+    }
+    // Samples without a CPU all seem to come from one.
+    const auto differs = [&](const auto& home) { return home.second != homes_.begin()->second; };
+    if (std::ranges::none_of(homes_, differs)) {
+      for (auto& [tid, home] : homes_) home = -1;
+    }
   }
 
   Bytes touched_by_peers(const Use& use) {
@@ -159,6 +175,7 @@ class Judge {
   }
 
   const Line& line_;
+  absl::flat_hash_map<int, int> homes_;  // by thread: its one CPU, or -1
   absl::flat_hash_map<int, Party> parties_;
   std::vector<Field> fields_;
   double traps_ = 0;
