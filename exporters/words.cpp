@@ -159,8 +159,9 @@ std::string object(const snapshot::Object& object) {
 
 std::string threads(const Access& access) {
   const uint64_t total = access.threads.size() + access.unlisted_threads;
-  if (total == 1 && !access.threads.empty() && !access.threads.begin()->second.empty()) {
-    return fmt::format("\"{}\"", access.threads.begin()->second);
+  if (total == 1 && !access.threads.empty()) {
+    const auto& [tid, name] = *access.threads.begin();
+    return name.empty() ? fmt::format("tid {}", tid) : fmt::format("\"{}\"", name);
   }
   return total ? count(total, "thread") : "";
 }
@@ -175,6 +176,10 @@ Rows rows(const Finding& finding, size_t most) {
   std::ranges::stable_sort(sorted, by_key);
   Rows rows;
   for (Access& access : sorted) {
+    // Threads that were never named have their process's name, which does not tell them apart.
+    for (auto& [tid, name] : access.threads) {
+      if (finding.processes.size() == 1 && name == finding.processes[0]) name.clear();
+    }
     if (!rows.shown.empty() && key(rows.shown.back()) == key(access)) {
       merge(rows.shown.back(), access);
     } else {

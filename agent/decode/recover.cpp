@@ -35,6 +35,26 @@ bool is_fence(const Instruction& instruction) {
           amount.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && amount.imm.value.u == 0);
 }
 
+// Go checks for nil with `test %al, (pointer)`, and ignores the result. `next` is the code after
+// it.
+bool is_nil_check(const Instruction& instruction, std::span<const uint8_t> next) {
+  const ZydisDecodedOperand& memory = instruction.operands[0];
+  const ZydisDecodedOperand& mask = instruction.operands[1];
+  Instruction follower;
+  return instruction.info.mnemonic == ZYDIS_MNEMONIC_TEST &&
+         mask.type == ZYDIS_OPERAND_TYPE_REGISTER && mask.reg.value == ZYDIS_REGISTER_AL &&
+         memory.mem.disp.value == 0 && memory.mem.index == ZYDIS_REGISTER_NONE &&
+         decode(next, 0, false, follower) && !follower.info.cpu_flags->tested;
+}
+
+// The sample's code bytes from an address near its ip on.
+std::span<const uint8_t> code_from(const lw_registers& sample, uint64_t address) {
+  const std::span<const uint8_t> before(sample.before,
+                                        std::min<size_t>(sample.before_size, LW_CODE_BEFORE));
+  if (address < sample.sample.ip) return before.last(sample.sample.ip - address);
+  return std::span(sample.at).subspan(address - sample.sample.ip);
+}
+
 // Leaves out the first page and what even five levels of page tables cannot map.
 bool is_possible(uint64_t address, uint64_t ip) {
   if (lw_is_kernel(address)) return lw_is_kernel(ip) && address >> 56 == 0xff;
@@ -44,6 +64,7 @@ bool is_possible(uint64_t address, uint64_t ip) {
 Recovered resolve(const lw_registers& sample, Lookback& past, const Instruction& instruction,
                   const ZydisDecodedOperand& memory, size_t ran) {
   Recovered found{.ip = instruction.ip, .shape = instruction.shape(memory)};
+  found.shape->only_checks = is_nil_check(instruction, code_from(sample, instruction.end()));
   if (memory.mem.segment == ZYDIS_REGISTER_GS) {
     found.miss = Miss::per_cpu;
     return found;
@@ -126,7 +147,10 @@ std::optional<Shape> shape_at(std::span<const uint8_t> code) {
   const ZydisDecodedOperand* memory = instruction.memory();
   // These also touch the stack, and the sample may be of that.
   const bool twofold = instruction.writes(LW_VALUE_SP);
-  return memory && !twofold ? std::optional(instruction.shape(*memory)) : std::nullopt;
+  if (!memory || twofold) return std::nullopt;
+  Shape shape = instruction.shape(*memory);
+  shape.only_checks = is_nil_check(instruction, code.subspan(instruction.info.length));
+  return shape;
 }
 
 }  // namespace lw::decode

@@ -16,7 +16,8 @@ struct Shape {
   lw_op op = LW_OP_LOAD;
   uint8_t size = 0;
   bool locked = false;
-  bool acquires = false;  // an exchange of some kind: how locks are taken
+  bool acquires = false;     // an exchange of some kind: how locks are taken
+  bool only_checks = false;  // it tests that a pointer is valid, and needs none of the bytes
 };
 
 // Why a sample has no address.

@@ -27,12 +27,14 @@ constexpr Duration kTrapCost = 9us;
 constexpr Duration kArmingCost = 200us;
 // In a survey, busy words soon fall silent, and let their threads run on to the rare ones.
 constexpr unsigned kSurveyTraps = 8;
-constexpr unsigned kConfirmationTraps = 96;
+constexpr unsigned kConfirmationTraps = 64;
 constexpr unsigned kHandovers = 8;
 constexpr Duration kSameTime = 50us;
 // One of many objects is visited seldom; it is enough that each visit finds it taken.
 constexpr unsigned kHandoversOfSpokesman = 4;
 constexpr Duration kSameTimeForSpokesman = 1ms;
+// One probe may fall in a moment when a thread was not running.
+constexpr unsigned kProbesToClear = 3;
 constexpr unsigned kStacksPerBurst = 32;
 constexpr unsigned kSurveyBytes = 8 * kWatchpointsPerThread;
 
@@ -115,7 +117,16 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
   const Duration cpu_time = policy_of(parts_.options).cpu_time;
   Programs& programs = parts_.source.programs();
   {
-    const Burst burst = LW_TRY(Burst::open(threads, {traps, cpu_time}, programs.trap_program()));
+    const auto open = [&] {
+      return Burst::open(threads, {traps, cpu_time}, programs.trap_program());
+    };
+    Result<Burst> opened = open();
+    if (!opened && opened.error().code == ENOSPC) {
+      // Until its exec, a new naming child holds the registers of our own last burst.
+      std::this_thread::sleep_for(10ms);
+      opened = open();
+    }
+    const Burst burst = LW_TRY(std::move(opened));
     programs.burst() = {.stacks_left = kStacksPerBurst};
     burst.arm();
     // Threads that often sleep or wait for a CPU need longer to spend their time.
@@ -172,8 +183,9 @@ void Prober::conclude(Line& line, const Probe& probe) {
     watch.due = Clock::now() + policy.recheck * (parts_.options.always_on ? 1 : watch.confirmed);
     return;
   }
-  stats_.cleared_lines += probe.traps && !watch.cleared && !watch.confirmed;
-  (probe.traps ? watch.cleared : watch.silent) = 1;
+  uint16_t& outcomes = probe.traps ? watch.cleared : watch.silent;
+  outcomes = std::min(outcomes + 1, 100);
+  stats_.cleared_lines += probe.traps && watch.cleared == kProbesToClear && !watch.confirmed;
   watch.failures = watch.failures < 600 ? watch.failures + 1 : 12;
   watch.due = Clock::now() + std::min(policy.first_retry * (1 << std::min(watch.failures - 1, 12)),
                                       policy.last_retry);

@@ -43,6 +43,7 @@ struct Use {
   uint8_t size = 0;  // 0 if unknown
   lw_op op = LW_OP_LOAD;
   bool acquires = false;
+  bool only_checks = false;
 
   Amount amount;
   Amount uncredited;  // not yet in the agent's ever-growing counters

@@ -15,8 +15,9 @@ struct Observation {
   double weight = 0;     // its part in a share: CPU seconds, latency times period, or samples
   uint64_t thread_pointer = 0;
   lw_op op = LW_OP_LOAD;
-  bool acquires = false;    // by the kind of instruction that takes a lock
-  bool stack_slot = false;  // of the thread's own, so of interest only if others use its line
+  bool acquires = false;     // by the kind of instruction that takes a lock
+  bool only_checks = false;  // a check for nil, which needs none of the bytes
+  bool stack_slot = false;   // of the thread's own, so of interest only if others use its line
 };
 
 }  // namespace lw

@@ -110,7 +110,8 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
                                                .offset = uint8_t(offset),
                                                .size = size,
                                                .op = observation.op,
-                                               .acquires = observation.acquires});
+                                               .acquires = observation.acquires,
+                                               .only_checks = observation.only_checks});
     ++uses_;
   }
   use->cgroup = sample.cgroup;

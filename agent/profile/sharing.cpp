@@ -21,6 +21,7 @@ constexpr uint64_t kWellSeen = 16;
 constexpr double kReaderBias = 8;
 
 Bytes bytes_of(const Use& use) {
+  if (use.only_checks) return {};
   return ~Bytes() >> (Bytes().size() - std::max<unsigned>(use.size, 1)) << use.offset;
 }
 

@@ -44,6 +44,7 @@ std::vector<Field> fields_of(const Instance& instance) {
     if (names && !names->data.text.empty()) named[uses[i].offset] = &names->data;
   }
   for (const Use& use : uses) {
+    if (use.only_checks && !std::ranges::all_of(uses, &Use::only_checks)) continue;
     const DataName* data = named[use.offset];
     const std::string label =
         !data ? fmt::format("the field at +{}", use.offset)
@@ -103,6 +104,15 @@ std::string separate(const std::vector<Field>& fields, const std::string& how, u
                      how);
 }
 
+// Go reads an object's first byte to check for nil, whichever field it is after.
+std::string spare_first_byte(const Instance& instance, unsigned line_size) {
+  if (std::ranges::none_of(instance.contention.line->uses, &Use::only_checks)) return "";
+  return fmt::format(
+      " Checks for nil read the first byte too, so also start the struct with {} "
+      "bytes of padding.",
+      line_size);
+}
+
 std::string shard(const std::vector<Field>& fields) {
   const Field& field = *std::ranges::max_element(fields, {}, [](const Field& f) {
     return std::tuple(f.users.size() > 1 && !f.writers.empty(), f.lock, f.samples);
@@ -126,7 +136,7 @@ std::string suggest_fix(const Instance& instance, Verdict verdict, unsigned line
   const std::string how = align_idiom(instance, line_size);
   switch (verdict) {
     case Verdict::false_sharing:
-      return separate(fields, how, line_size);
+      return separate(fields, how, line_size) + spare_first_byte(instance, line_size);
     case Verdict::true_sharing:
       return shard(fields) + " Padding will not help.";
     case Verdict::mixed:

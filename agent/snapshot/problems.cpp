@@ -12,6 +12,13 @@ namespace {
 
 constexpr size_t kMaxContendedLines = 8192;
 
+using Site = std::pair<const File*, uint64_t>;
+using Sites = absl::flat_hash_map<Site, std::vector<size_t>>;  // the problems at each
+
+Site site_of(const Use& use) {
+  return {use.code.file.get(), use.code.offset};
+}
+
 // What tells objects apart when the same code uses them, as a lock function or a helper does.
 struct Marks {
   absl::flat_hash_set<std::string> data;
@@ -41,6 +48,40 @@ bool overlap(const absl::flat_hash_set<std::string>& a, const absl::flat_hash_se
 bool are_alike(const Marks& a, const Marks& b) {
   if (!a.data.empty() && !b.data.empty()) return overlap(a.data, b.data);
   return a.callers.empty() || b.callers.empty() || overlap(a.callers, b.callers);
+}
+
+// Where a library function makes the access, only a stack tells what the object is, and only a few
+// of many lines are ever watched. If those agree, they name the others that the same code uses.
+void lend_names(Problem& problem, const Sites& by_site) {
+  struct Lender {
+    const Names* names = nullptr;
+    unsigned lines = 0;
+    bool disputed = false;
+  };
+  absl::flat_hash_map<std::pair<Site, unsigned>, Lender> lenders;
+  for (const auto& [contention, names] : problem.instances) {
+    absl::flat_hash_set<std::pair<Site, unsigned>> counted;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!names[i] || names[i]->data.type.empty() || !names[i]->data.variable.empty()) continue;
+      const Use& use = contention.line->uses[i];
+      const std::pair key(site_of(use), unsigned{use.offset});
+      Lender& lender = lenders[key];
+      lender.disputed |= lender.names && lender.names->data.text != names[i]->data.text;
+      lender.lines += counted.insert(key).second;
+      if (!lender.names) lender.names = names[i];
+    }
+  }
+  for (auto& [contention, names] : problem.instances) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Use& use = contention.line->uses[i];
+      const auto lender = lenders.find({site_of(use), use.offset});
+      if ((names[i] && !names[i]->data.text.empty()) || lender == lenders.end()) continue;
+      if (lender->second.lines >= 2 && !lender->second.disputed &&
+          by_site.at(site_of(use)).size() == 1) {
+        names[i] = lender->second.names;
+      }
+    }
+  }
 }
 
 // Lines that watchpoints have seen are fully known, so they speak for those merely sampled.
@@ -80,7 +121,7 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
 
   std::vector<Problem> problems;
   std::vector<Marks> marks;
-  absl::flat_hash_map<std::pair<const File*, uint64_t>, std::vector<size_t>> by_site;
+  Sites by_site;
   for (const Contention& contention : contended) {
     Instance instance{contention};
     const std::vector<Use>& uses = contention.line->uses;
@@ -89,7 +130,7 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
 
     size_t index = problems.size();
     for (const Use& use : uses) {
-      for (const size_t other : by_site[{use.code.file.get(), use.code.offset}]) {
+      for (const size_t other : by_site[site_of(use)]) {
         if (other < index && are_alike(own, marks[other])) index = other;
       }
     }
@@ -99,7 +140,7 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
     }
     if (marks[index].data.empty()) marks[index] = std::move(own);
     for (const Use& use : uses) {
-      std::vector<size_t>& others = by_site[{use.code.file.get(), use.code.offset}];
+      std::vector<size_t>& others = by_site[site_of(use)];
       if (std::ranges::find(others, index) == others.end()) others.push_back(index);
     }
     problems[index].weight += contention.line->amount.weight;
@@ -112,7 +153,10 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
     for (const Instance& instance : problem.instances) instances.push_back(instance.contention);
     return !is_finding(profile, instances);
   });
-  for (Problem& problem : problems) problem.verdict = verdict_of(problem);
+  for (Problem& problem : problems) {
+    problem.verdict = verdict_of(problem);
+    lend_names(problem, by_site);
+  }
   std::ranges::stable_sort(problems, std::greater(), &Problem::weight);
   return problems;
 }

@@ -32,6 +32,7 @@ Observation observation_of(const lw_entry& entry) {
     observation.sample.size = shape->size;
     observation.op = lw_op(observation.op | shape->op);
     observation.acquires = shape->acquires;
+    observation.only_checks = shape->only_checks;
   }
   return observation;
 }

@@ -23,6 +23,7 @@ Observation observation_of(const lw_registers& record, const decode::Recovered& 
   if (!found.shape) return observation;
   observation.op = found.shape->op;
   observation.acquires = found.shape->acquires;
+  observation.only_checks = found.shape->only_checks;
   observation.sample.ip = found.ip;
   observation.sample.data_src = found.shape->op * LW_SRC_LOAD | found.shape->locked * LW_SRC_LOCKED;
   if (found.address) {
