@@ -1,0 +1,69 @@
+#include "snapshot/fix.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "../profile/scene.h"
+
+namespace lw {
+namespace {
+
+// The fix for a line on which these acts happen, with the names of its offsets.
+std::string fix(const std::vector<Act>& acts, const std::map<unsigned, DataName>& data,
+                const std::string& language = "c++") {
+  Scene scene;
+  Instance instance{assess(scene.play(acts).profile, {}).contended.at(0)};
+  std::map<unsigned, Names> names;
+  for (const auto& [offset, name] : data) names[offset] = {.data = name, .language = language};
+  for (const Use& use : scene.line().uses) {
+    instance.names.push_back(names.contains(use.offset) ? &names[use.offset] : nullptr);
+  }
+  return suggest_fix(instance, instance.contention.verdict, 64);
+}
+
+DataName field(const std::string& name, bool lock = false) {
+  DataName data{.text = "Stats." + name};
+  data.field = name;
+  data.lock = lock;
+  return data;
+}
+
+TEST(Fix, AlignsTheLaterFieldInTheProgramsLanguage) {
+  const std::map<unsigned, DataName> data = {{0, field("hits")}, {8, field("errors")}};
+  const std::string move = "Put `errors` on its own cache line, away from `hits`: ";
+  EXPECT_EQ(fix({{1, 0}, {2, 8}}, data), move + "alignas(64).");
+  EXPECT_EQ(fix({{1, 0}, {2, 8}}, data, "c"), move + "_Alignas(64).");
+  EXPECT_EQ(fix({{1, 0}, {2, 8}}, data, "rust"), move + "wrap it in a #[repr(align(64))] struct.");
+}
+
+TEST(Fix, SpeaksOfOffsetsWithoutNames) {
+  EXPECT_EQ(fix({{1, 0}, {2, 24}}, {}),
+            "Put the field at +24 on its own cache line, away from the field at +0: alignas(64).");
+}
+
+TEST(Fix, PadsTheElementsOfAnArray) {
+  std::map<unsigned, DataName> data = {{0, {.text = "slots[0].n"}}, {16, {.text = "slots[1].n"}}};
+  for (auto& [offset, name] : data) {
+    name.array = "slots";
+    name.element_size = 16;
+  }
+  EXPECT_EQ(fix({{1, 0}, {2, 16}}, data),
+            "Pad each element of `slots` from 16 to 64 bytes, and align them: alignas(64).");
+}
+
+TEST(Fix, SplitsReadMostlyFromWrittenFields) {
+  EXPECT_TRUE(fix({{1, 0, LW_OP_LOAD}, {2, 8}}, {{0, field("limit")}, {8, field("used")}})
+                  .starts_with("Split read-mostly `limit` from written `used`."));
+}
+
+TEST(Fix, NeverPadsWhatIsTrulyShared) {
+  EXPECT_EQ(fix({{1, 0}, {2, 0}}, {{0, field("hits")}}),
+            "Shard `hits`: give each thread its own copy, and combine them when reading. "
+            "Padding will not help.");
+  EXPECT_TRUE(fix({{1, 0}, {2, 0}}, {{0, field("mutex", true)}}).starts_with("Shard the lock"));
+  EXPECT_TRUE(fix({{1, 0}, {2, 0, LW_OP_LOAD}}, {{0, field("head")}}).starts_with("Write `head`"));
+}
+
+}  // namespace
+}  // namespace lw
