@@ -33,9 +33,7 @@ endfunction()
 foreach(folder
     agent/sys bpf agent/pmu agent/process agent/decode agent/profile agent/sources agent/naming
     agent/snapshot exporters agent/pipeline agent/daemon agent/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(LINEWATCH_TESTS)

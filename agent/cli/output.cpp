@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "exporters/html.h"
 #include "exporters/json.h"
 #include "exporters/text.h"
@@ -74,6 +76,7 @@ Result<> Output::write(const snapshot::Snapshot& snapshot) {
                                           : render_text;
   const std::string text = render(snapshot, comparison ? &*comparison : nullptr);
 
+  std::signal(SIGPIPE, SIG_IGN);  // only now, since a command that we run would inherit it
   const Result<> written = file_ ? replace_content(text) : write_all(STDOUT_FILENO, text);
   if (written) return {};
   Error error = system_error("cannot write the report to " + (file_ ? path_ : "standard output"),

@@ -7,6 +7,7 @@ import subprocess
 
 import harness
 import pytest
+from live.marks import live
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -14,7 +15,7 @@ from selenium.webdriver.common.by import By
 HOSTILE_PROGRAM = r"""
 #include "workload.h"
 #line 1 "<img src=x onerror=alert(1)>.c"
-static struct { alignas(64) uint64_t left, right; } pair;
+static alignas(64) struct { uint64_t left, right; } pair;
 static void* count(void* field) {
   pthread_setname_np(pthread_self(), field == &pair.left ? "<script>a()" : "\033[2J\377\"'");
   while (running()) __atomic_fetch_add((uint64_t*)field, 1, __ATOMIC_RELAXED);
@@ -122,9 +123,7 @@ def test_page_follows_the_theme_and_forbids_scripts(show, browser, example):
     assert browser.title == "linewatch report"
 
 
-@pytest.mark.skipif(
-    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
-)
+@live
 def test_hostile_names_stay_text(show, browser, tmp_path):
     program = tmp_path / "<b>\x1b[31m"
     headers = harness.ROOT / "tests/workloads"

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
 import urllib.parse
@@ -10,11 +9,10 @@ from types import SimpleNamespace
 
 import harness
 import pytest
+from live.marks import live
 from workloads.answers import Build
 
-pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
-)
+pytestmark = live
 
 EXAMPLES = [
     re.sub(r"#.*", "", query).replace("[5m]", "[20s]")

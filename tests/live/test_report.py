@@ -1,16 +1,12 @@
 """`linewatch report` and --baseline, on real runs."""
 
 import json
-import os
 import subprocess
 
 import harness
 import pytest
+from live.marks import live
 from workloads.answers import Build
-
-live = pytest.mark.skipif(
-    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
-)
 
 MINIMAL = '{"schema": 1, "share_of": "cpu_time", "totals": {"samples": 900}, "lines": []}'
 FIXED = Build("server", "gcc-O2", twin=True)
@@ -85,7 +81,7 @@ def test_output_is_private_and_may_replace_the_input(tmp_path):
     [
         (None, "No such file"),
         ("", "empty"),
-        ("PERFILE2" + "\0" * 100, "perf.data"),
+        ("\x7fELF", "not JSON"),
         (MINIMAL[:40], "cut short"),
         (MINIMAL.replace("1", "2"), "newer linewatch"),
     ],

@@ -1,18 +1,14 @@
 """One pass over the workloads with known answers. `scripts/bench grid` runs them all."""
 
-import os
 import subprocess
 
 import harness
 import pytest
+from live.marks import live
 from workloads import answers, observe
 from workloads.answers import ANSWERS, Build
 from workloads.observe import Access, Finding
 from workloads.score import Figure, Score, is_answered, judge_name, score_run
-
-live = pytest.mark.skipif(
-    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
-)
 
 IN_EVERY_VARIANT = {"server", "pointer_chain", "thread_slots", "rust_progress", "go_pool"}
 

@@ -1,0 +1,9 @@
+"""What live tests need of the machine."""
+
+import os
+
+import pytest
+
+live = pytest.mark.skipif(
+    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
+)
