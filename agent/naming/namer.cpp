@@ -18,6 +18,7 @@ using naming::unnamed;
 
 constexpr size_t kMaxWaiting = 8192;
 constexpr size_t kMaxAnswers = 4096;
+constexpr size_t kMaxRecentFiles = 128;
 constexpr std::chrono::milliseconds kStopPatience{250};
 
 // All that an answer depends on. The name of a heap object comes from the code alone.
@@ -117,17 +118,22 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
 
   void look_up() {
     naming::Supervisor supervisor(files_, limits_, stopping_);
+    // The last questions about a process come after it has exited, and its files may go with it.
+    std::set<std::shared_ptr<const void>> recent;
     for (bool idle = true; !stopping_;) {
       const JobRef job = take(to_look_up_, idle ? std::chrono::hours(1) : limits_.idle_time);
       idle = !job;
       if (idle) {
         supervisor.dismiss_child();
+        recent.clear();
         const std::lock_guard lock(mutex_);
         answers_.clear();
         if (unanswered_.empty()) files_.forget();
         continue;
       }
       Names names = supervisor.look_up(job->question);
+      if (recent.size() > kMaxRecentFiles) recent.clear();
+      recent.insert(job->hold.begin(), job->hold.end());
       job->hold.clear();
       const std::lock_guard lock(mutex_);
       if (unanswered_.erase(job) != 0) job->promise.set_value(std::move(names));

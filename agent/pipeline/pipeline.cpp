@@ -236,6 +236,7 @@ snapshot::Snapshot Pipeline::finish(int fd) {
 
   const std::vector<Contention> contended = assess(profile_, means(false)).contended;
   if (!contended.empty()) {
+    names_.retry_jit_code();
     find_problems(profile_, contended, names_);
     const Time limit = Clock::now() + kLongestNaming;
     while (!names_.wait_until(Clock::now() + 50ms)) {

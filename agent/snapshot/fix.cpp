@@ -82,16 +82,17 @@ std::string separate(const std::vector<Field>& fields, const std::string& how, u
                            !(field.writers.empty() && first.writers.empty());
     if (conflicts && (!second || field.samples > second->samples)) second = &field;
   }
-  if (!second) return fmt::format("Put {} on its own cache line: {}.", first.label, how);
 
+  // Elements whose indexes are not known all have one name.
   const DataName* a = first.data;
-  const DataName* b = second->data;
+  const DataName* b = second ? second->data : a;
   if (a && b && !a->array.empty() && a->array == b->array &&
       without_indexes(a->text) == without_indexes(b->text)) {
     return fmt::format("Pad each element of `{}` from {} to {} bytes, and align them: {}.",
                        a->array, a->element_size,
                        (a->element_size + line_size - 1) / line_size * line_size, how);
   }
+  if (!second) return fmt::format("Put {} on its own cache line: {}.", first.label, how);
   const Field& later = first.offset > second->offset ? first : *second;
   const Field& earlier = &later == &first ? *second : first;
   if (first.writers.empty() || second->writers.empty()) {

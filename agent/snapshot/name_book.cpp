@@ -72,13 +72,33 @@ void NameBook::add_stack(const Line& line, const Use& use, Stack stack) {
   ask(line, use, std::move(stack));
 }
 
+const Names* NameBook::with_data(const Names& names, const DataName& data) {
+  const auto [entry, fresh] = amended_.try_emplace({&names, &data}, names);
+  if (fresh) entry->second.data = data;
+  return &entry->second;
+}
+
 bool NameBook::wait_until(Time deadline) const {
   return std::ranges::all_of(entries_, [&](const auto& entry) {
     return entry.second.answer.wait_until(deadline) == std::future_status::ready;
   });
 }
 
+void NameBook::retry_jit_code() {
+  amended_.clear();
+  for (auto it = entries_.begin(); it != entries_.end();) {
+    const std::shared_future<Names>& answer = it->second.answer;
+    if (it->second.code ||
+        (answer.wait_for(0s) == std::future_status::ready && !answer.get().site.function.empty())) {
+      ++it;
+    } else {
+      entries_.erase(it++);
+    }
+  }
+}
+
 void NameBook::sweep() {
+  retry_jit_code();
   for (auto it = entries_.begin(); it != entries_.end();) {
     if (std::exchange(it->second.used, false)) {
       ++it;

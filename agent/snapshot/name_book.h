@@ -20,8 +20,12 @@ class NameBook {
   const Names* find(const Line& line, const Use& use);
   // Asks again with a stack, which gives callers and often a better name.
   void add_stack(const Line& line, const Use& use, Stack stack);
+  // One answer with the data name of another. Valid as long as they are.
+  const Names* with_data(const Names& names, const DataName& data);
   // Returns whether every answer has come.
   bool wait_until(Time deadline) const;
+  // A runtime may write its map of JIT code at any time, and often does as it exits.
+  void retry_jit_code();
   // Forgets what has not been looked up since the last sweep.
   void sweep();
 
@@ -44,6 +48,7 @@ class NameBook {
 
   Namer namer_;
   absl::node_hash_map<Key, Entry> entries_;
+  absl::node_hash_map<std::pair<const Names*, const DataName*>, Names> amended_;
 };
 
 }  // namespace lw

@@ -19,6 +19,30 @@ Site site_of(const Use& use) {
   return {use.code.file.get(), use.code.offset};
 }
 
+bool names_object(const Names* names) {
+  return names && !(names->data.type.empty() && names->data.variable.empty());
+}
+
+// Code that has only a bare pointer or a lock's address takes the name that other code has for the
+// same bytes, unless there are several.
+void share_names(Instance& instance, NameBook& book) {
+  const std::vector<Use>& uses = instance.contention.line->uses;
+  const auto bytes = [&](size_t i) { return std::pair(uses[i].offset, uses[i].size); };
+  absl::flat_hash_map<decltype(bytes(0)), const DataName*> known;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (!names_object(instance.names[i])) continue;
+    const DataName& data = instance.names[i]->data;
+    const DataName*& agreed = known.try_emplace(bytes(i), &data).first->second;
+    if (agreed && agreed->field != data.field) agreed = nullptr;
+  }
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const Names*& names = instance.names[i];
+    const auto other = known.find(bytes(i));
+    if (!names || names_object(names) || other == known.end() || !other->second) continue;
+    names = book.with_data(*names, *other->second);
+  }
+}
+
 // What tells objects apart when the same code uses them, as a lock function or a helper does.
 struct Marks {
   absl::flat_hash_set<std::string> data;
@@ -126,6 +150,7 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
     Instance instance{contention};
     const std::vector<Use>& uses = contention.line->uses;
     for (const Use& use : uses) instance.names.push_back(book.find(*contention.line, use));
+    share_names(instance, book);
     Marks own = marks_of(instance);
 
     size_t index = problems.size();

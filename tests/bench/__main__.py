@@ -4,13 +4,14 @@ import argparse
 import subprocess
 import sys
 
-from bench import memory, run, serve, twins
+from bench import large_dwarf, memory, run, serve, twins
 
 BENCHMARKS = {
     "twins": twins.measure,
     "serve": serve.measure,
     "run": run.measure,
     "memory": memory.measure,
+    "dwarf": large_dwarf.measure,
 }
 
 

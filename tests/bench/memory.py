@@ -50,8 +50,21 @@ def kernel_bytes(pid: int) -> int:
     return sum(objects.values()) + 1024 * sum(rings)
 
 
-def megabytes(watched: Path, cpus: int, seconds: float) -> tuple[float, float]:
+def held_megabytes(
+    agent: harness.Agent, own: Path, metrics: harness.Metrics
+) -> tuple[float, float]:
     """The agent's own memory, with its children's private pages; and the kernel's."""
+    pid = agent.process.pid
+    resident = resident_bytes(pid, ("Rss",))
+    for child in set(map(int, (own / "cgroup.procs").read_text().split())) - {pid}:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            resident += resident_bytes(child, ("Private_Clean", "Private_Dirty"))
+    # /proc misses a map that only a program holds, and the agent may miss what /proc has.
+    kernel = max(kernel_bytes(pid), metrics.total("linewatch_agent_kernel_bytes"))
+    return resident / 1e6, kernel / 1e6
+
+
+def megabytes(watched: Path, cpus: int, seconds: float) -> tuple[float, float]:
     with (
         harness.own_cgroup("agent") as own,
         harness.serve("--cgroup", watched, "--allocate-cpus", cpus, cgroup=own) as agent,
@@ -60,14 +73,7 @@ def megabytes(watched: Path, cpus: int, seconds: float) -> tuple[float, float]:
         harness.wait_for(
             lambda: agent.scrape().select("linewatch_site_samples_total"), "a named finding", 60
         )
-        pid = agent.process.pid
-        resident = resident_bytes(pid, ("Rss",))
-        for child in set(map(int, (own / "cgroup.procs").read_text().split())) - {pid}:
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                resident += resident_bytes(child, ("Private_Clean", "Private_Dirty"))
-        # /proc misses a map that only a program holds, and the agent may miss what /proc has.
-        kernel = max(kernel_bytes(pid), agent.scrape().total("linewatch_agent_kernel_bytes"))
-    return resident / 1e6, kernel / 1e6
+        return held_megabytes(agent, own, agent.scrape())
 
 
 def measure(seconds: float) -> bool:

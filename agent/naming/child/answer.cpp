@@ -7,13 +7,25 @@
 #include "naming/child/agent.h"
 #include "naming/child/code_names.h"
 #include "naming/child/data_names.h"
+#include "naming/child/locals.h"
 #include "naming/child/object_names.h"
+#include "naming/child/spelling.h"
 #include "naming/child/vocabulary.h"
 
 namespace lw::naming {
 namespace {
 
 constexpr size_t kMaxBinaries = 64;
+
+// As with -g1, which leaves out every type.
+bool has_only_lines(const Die& function) {
+  if (language_of(function).empty()) return false;
+  const std::vector<Die> entries = function.unit().children();
+  return residences_in(function).empty() && std::ranges::none_of(entries, [](const Die& entry) {
+           return entry.type() || entry.tag() == DW_TAG_base_type ||
+                  entry.tag() == DW_TAG_imported_unit;
+         });
+}
 
 }  // namespace
 
@@ -134,6 +146,7 @@ Names Answerer::answer(const Request& request) {
   Binary* code = binary(request.code_file);
   const auto address = code ? code->file().address_at_offset(request.code_offset) : std::nullopt;
   std::vector<Activation> stack;
+  bool in_own_code = false;
   if (address) {
     stack = Activation::unwind(request, [&](FileId file) { return binary(file); });
     constexpr uint64_t kLongestInstruction = 15;
@@ -146,6 +159,7 @@ Names Answerer::answer(const Request& request) {
       calls.push_back(frames_at(*stack[outer].binary, stack[outer].state_at));
     }
     choose_site(calls, names_);
+    in_own_code = !std::ranges::all_of(calls.front(), &SourceFrame::library);
     // The C library's debug information would add little; its caller's matters.
     const auto user = std::ranges::find_if(
         stack, [](const Activation& call) { return !is_library_binary(call.binary->name()); });
@@ -155,6 +169,11 @@ Names Answerer::answer(const Request& request) {
   }
   name_data_by_address(request);
   if (address) name_data_by_code(request, *code, *address, stack);
+  // Rust's standard library comes with lines alone, however the program is built.
+  if (in_own_code && names_.data.text.empty() && has_only_lines(code->function_at(*address))) {
+    hint(code->name() +
+         " has lines but no types. For fields, build it with -g (Rust: debug = true).");
+  }
   return std::move(names_);
 }
 

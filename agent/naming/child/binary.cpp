@@ -1,6 +1,7 @@
 #include "naming/child/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -48,8 +49,9 @@ Found find_debug_file(Wanted wanted, const ElfFile& not_this) {
     return good ? std::move(file) : nullptr;
   };
   if (!id.empty()) {
-    wanted.paths.insert(wanted.paths.begin(), std::string(kDebugDirectory) + "/.build-id/" +
-                                                  id.substr(0, 2) + "/" + id.substr(2) + ".debug");
+    wanted.paths.insert(
+        wanted.paths.begin(),
+        fmt::format("{}/.build-id/{}/{}.debug", kDebugDirectory, id.substr(0, 2), id.substr(2)));
   }
   for (const std::string& path : wanted.paths) {
     if (auto file = fetch(Note::Kind::need_debug_file, path)) return {std::move(file), path};
@@ -64,7 +66,7 @@ Found find_separate_debug_file(const ElfFile& file, const std::string& path) {
     const std::string here = directory_of(path);
     wanted.checksum = checksum;
     wanted.paths = {here + link, here + ".debug/" + link,
-                    std::string(kDebugDirectory) + here + link};
+                    fmt::format("{}{}{}", kDebugDirectory, here, link)};
   }
   return find_debug_file(std::move(wanted), file);
 }

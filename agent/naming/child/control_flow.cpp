@@ -16,6 +16,7 @@ struct Outline {
   bool goes_on = true;
   bool jumps = false;
   bool computed = false;  // the target is in a register or a table
+  bool returns = false;
   bool pops = false;
   bool filler = false;
 };
@@ -39,8 +40,9 @@ Outline outline_of(Binary& binary, const decode::Instruction& instruction) {
   } else if (mnemonic == ZYDIS_MNEMONIC_CALL) {
     outline.goes_on = !never_returns(binary, callee_of(binary, instruction));
   } else {
-    outline.goes_on = mnemonic != ZYDIS_MNEMONIC_RET && mnemonic != ZYDIS_MNEMONIC_UD2 &&
-                      mnemonic != ZYDIS_MNEMONIC_INT3;
+    outline.returns = mnemonic == ZYDIS_MNEMONIC_RET;
+    outline.goes_on =
+        !outline.returns && mnemonic != ZYDIS_MNEMONIC_UD2 && mnemonic != ZYDIS_MNEMONIC_INT3;
   }
   return outline;
 }
@@ -138,6 +140,7 @@ ControlFlow::ControlFlow(Binary& binary, const std::vector<AddressRange>& ranges
   if (outlines.empty() || !outlines.contains(ranges.front().start)) return;
   for (const auto& [at, outline] : outlines) {
     instructions_.push_back(at);
+    if (outline.returns) returns_.push_back(at);
     if (outline.jumps && !outline.computed && !outlines.contains(outline.target.value_or(0))) {
       tail_calls_.push_back(at);
     }
@@ -168,6 +171,12 @@ void ControlFlow::find_dominators() {
     }
     blocks_[index].dominator = common;
   }
+}
+
+std::optional<uint64_t> ControlFlow::only_return() const {
+  if (returns_.size() != 1 || !tail_calls_.empty() || !block_at(returns_.front()))
+    return std::nullopt;
+  return returns_.front();
 }
 
 std::optional<size_t> ControlFlow::block_at(uint64_t address) const {

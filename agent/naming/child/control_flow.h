@@ -31,6 +31,9 @@ class ControlFlow {
   // The jumps to other functions.
   [[nodiscard]] const std::vector<uint64_t>& tail_calls() const { return tail_calls_; }
 
+  // Nothing if there are several.
+  [[nodiscard]] std::optional<uint64_t> only_return() const;
+
  private:
   void find_dominators();
 
@@ -38,6 +41,7 @@ class ControlFlow {
   std::map<uint64_t, size_t> by_start_;
   std::vector<uint64_t> instructions_;
   std::vector<uint64_t> tail_calls_;
+  std::vector<uint64_t> returns_;
 };
 
 }  // namespace lw::naming

@@ -41,7 +41,7 @@ std::shared_ptr<DataFlow> DataFlow::around(Binary& binary, uint64_t address) {
   if (known.size() > kMaxRemembered) known.clear();
   std::shared_ptr<DataFlow>& flow = known[{&binary, ranges.front().start}];
   if (!flow) flow = std::make_shared<DataFlow>(binary, ranges);
-  return flow->settled_ && flow->control_.block_at(address) ? flow : nullptr;
+  return flow->covers(address) ? flow : nullptr;
 }
 
 // Each pass assumes that loops change only what earlier passes saw them change.

@@ -23,6 +23,11 @@ class DataFlow {
   [[nodiscard]] const ControlFlow& control() const { return control_; }
   [[nodiscard]] const Origin& origin(Unknown unknown) const { return origins_[unknown]; }
 
+  // Whether the code at `address` could be followed.
+  [[nodiscard]] bool covers(uint64_t address) const {
+    return settled_ && control_.block_at(address);
+  }
+
   // Stands before the instruction at `address`, which must be in a block.
   Executor before(uint64_t address);
   // Moves an executor on within a block.

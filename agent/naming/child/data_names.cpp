@@ -1,12 +1,13 @@
 #include "naming/child/data_names.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <span>
 
+#include "naming/child/spelling.h"
 #include "naming/child/types.h"
-#include "naming/child/vocabulary.h"
 
 namespace lw::naming {
 namespace {
@@ -14,7 +15,9 @@ namespace {
 constexpr uint64_t kLine = 64;
 
 bool is_user_member(const Step& step) {
-  return !step.member.empty() && !is_library_type(completed(step.record));
+  if (step.member.empty()) return false;
+  const Die record = completed(step.record);
+  return !is_library_type(record) || record.name().starts_with("pair<");
 }
 
 // Rust numbers a tuple's fields __0, __1; captured variables get a prefix.
@@ -24,6 +27,10 @@ std::string member_name(const Step& step) {
   if (closure && name.starts_with("_ref__")) name.remove_prefix(4);
   if (name.starts_with("__") && name.size() > 2 && (closure || std::isdigit(name[2] & 0x7f))) {
     name.remove_prefix(2);
+  }
+  // Rust captures `bank.total` as bank__total.
+  if (closure && language_of(step.record) == "rust") {
+    return absl::StrReplaceAll(std::string(name), {{"__", "."}});
   }
   return std::string(name.starts_with("_vptr") ? "(vtable pointer)" : name);
 }
@@ -61,11 +68,15 @@ void spell(DataName& name, const Die& root, std::span<const Step> steps,
       name.text += index;
       name.field += index;
     } else if (is_user_member(step)) {
+      const bool wrapped = size_of(step.type) == size_of(completed(step.record));
       // The one word of the user's own spin lock adds nothing to the lock's name.
-      if (name.lock && size_of(step.type) == size_of(completed(step.record))) break;
-      name.field = member_name(step);
-      name.text += "." + name.field;
-      name.lock = (name.field == "lock" || name.field == "mutex") && !is_pointer(step.type) &&
+      if (name.lock && wrapped) break;
+      const std::string member = member_name(step);
+      name.text += "." + member;
+      // A wrapper's only member cannot be moved, but the wrapper can.
+      if (name.field.empty() || !wrapped || stripped(step.type).tag() == DW_TAG_array_type)
+        name.field = member;
+      name.lock = (member == "lock" || member == "mutex") && !is_pointer(step.type) &&
                   !is_record(stripped(step.type));
     } else if (is_guarded_data(step)) {
       name.lock = false;
@@ -140,23 +151,34 @@ DataName name_in_type(const Path& path) {
 }
 
 DataName name_in_library_type(const Path& path) {
+  constexpr size_t kLongestType = 48;
+  DataName name;
+  std::string type;
   for (const Step& step : path.steps) {
-    const std::string type = step.record ? type_name(step.record) : "";
-    if (type.empty()) continue;
-    if (is_lock_type(step.record)) return {.text = type, .lock = true};
+    if (!step.record) continue;
+    if (type.empty()) type = type_name(step.record);
+    name.lock = is_lock_type(step.record);
+    if (name.lock) break;
     if (!step.member.empty() && size_of(step.type) < size_of(completed(step.record))) {
-      return {
-          .text = type + "." + step.member, .field = step.member, .lock = is_lock_type(step.type)};
+      name.field = step.member;
     }
   }
-  return {};
+  if (type.empty() || (name.field.empty() && !name.lock)) return {};
+  if (const size_t open = type.find('<'); type.size() > kLongestType && open != std::string::npos) {
+    type = type.substr(0, open) + "<...>";
+  }
+  name.text = name.field.empty() ? type : type + "." + name.field;
+  return name;
 }
 
 DataName name_in_closure(const Path& path) {
   const auto first = std::ranges::find_if(
       path.steps, [](const Step& step) { return is_user_member(step) && is_closure(step.record); });
   if (first == path.steps.end()) return {};
-  return name_by_origin(member_name(*first), {first->type, {first + 1, path.steps.end()}});
+  DataName name = name_by_origin(member_name(*first), {first->type, {first + 1, path.steps.end()}});
+  // What is captured by reference is elsewhere; these bytes are its address.
+  if (is_reference(first->type)) name.text = name.field = '&' + name.text;
+  return name;
 }
 
 DataName name_by_origin(const std::string& origin, const Path& path) {

@@ -28,6 +28,17 @@ Die declaration_of(Die die) {
   return die;
 }
 
+// Go writes expressions as blocks, which libdw refuses from DWARF 4 on. A short one has the same
+// bytes in both forms.
+Dwarf_Attribute mended(Dwarf_Attribute attribute) {
+  Dwarf_Block block;
+  if (attribute.form == DW_FORM_block1 && ::dwarf_formblock(&attribute, &block) == 0 &&
+      block.length < 128) {
+    attribute.form = DW_FORM_exprloc;
+  }
+  return attribute;
+}
+
 Die unit_of(Dwarf_CU* unit) {
   Dwarf_Die die;
   return ::dwarf_cu_die(unit, &die, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ? Die(die)
@@ -43,13 +54,13 @@ int Die::tag() const {
 std::optional<Dwarf_Attribute> Die::attribute(unsigned name) const {
   Dwarf_Attribute found;
   if (!*this || !::dwarf_attr_integrate(&die_, name, &found)) return std::nullopt;
-  return found;
+  return mended(found);
 }
 
 std::optional<Dwarf_Attribute> Die::own_attribute(unsigned name) const {
   Dwarf_Attribute found;
   if (!*this || !::dwarf_attr(&die_, name, &found)) return std::nullopt;
-  return found;
+  return mended(found);
 }
 
 std::string_view Die::text(unsigned name) const {

@@ -133,9 +133,10 @@ SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files, int type) 
       }
     }
   }
-  // The best alias last.
+  // The best alias last. pthread_spin_init is pthread_spin_unlock, and not what makes a line hot.
   std::ranges::sort(symbols_, {}, [](const Symbol& symbol) {
-    return std::tuple(symbol.address, symbol.global, ~symbol.name.find_first_not_of('_'));
+    return std::tuple(symbol.address, symbol.global, ~symbol.name.find_first_not_of('_'),
+                      !symbol.name.ends_with("_init"));
   });
 }
 

@@ -74,6 +74,7 @@ class SymbolTable {
 
   // Among aliases, the one that a programmer would write.
   [[nodiscard]] const Symbol* at(uint64_t address) const;
+  [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }
   // The addresses of all versions.
   [[nodiscard]] std::vector<uint64_t> exported(std::string_view name) const;
 

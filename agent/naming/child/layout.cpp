@@ -197,8 +197,7 @@ std::optional<Pointee> pointee_of(const Path& path) {
   const Die pointer = stripped(path.leaf());
   if (path.fit != Fit::exact || !is_pointer(pointer)) return std::nullopt;
   Pointee pointee{pointer.type()};
-  if (pointer.tag() != DW_TAG_pointer_type || pointer.name().starts_with('&') ||
-      language_of(pointer) == "go") {
+  if (is_reference(pointer) || language_of(pointer) == "go") {
     pointee.count = Pointee::Count::one;
   }
   for (auto step = path.steps.rbegin(); step != path.steps.rend(); ++step) {

@@ -44,6 +44,29 @@ Callee callee_of(Binary& binary, const decode::Instruction& branch) {
   return {target};
 }
 
+const Symbol* only_wrapper_of(Binary& binary, uint64_t address) {
+  constexpr uint64_t kLongestWrapper = 16;
+  const std::vector<AddressRange> body = binary.function_ranges(address);
+  if (body.empty()) return nullptr;
+  const SymbolTable& functions = binary.symbols(STT_FUNC);
+  const Symbol* found = nullptr;
+  for (const Symbol& symbol : functions.all()) {
+    decode::Instruction instruction;
+    for (uint64_t at = symbol.address;
+         symbol.size <= kLongestWrapper && at - symbol.address < symbol.size &&
+         decode_at(binary, at, instruction);
+         at = instruction.end()) {
+      if (instruction.info.mnemonic != ZYDIS_MNEMONIC_JMP ||
+          operand_address(instruction) != body.front().start) {
+        continue;
+      }
+      if (found && found->address != symbol.address) return nullptr;
+      found = functions.at(symbol.address);
+    }
+  }
+  return found;
+}
+
 bool never_returns(Binary& binary, const Callee& callee) {
   const Symbol* symbol = binary.symbols(STT_FUNC).at(callee.address);
   const std::string_view name = symbol ? symbol->name : callee.symbol;

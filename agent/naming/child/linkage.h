@@ -19,6 +19,10 @@ struct Callee {
 // The target that a call or jump spells out, be it through a table of the loader.
 Callee callee_of(Binary& binary, const decode::Instruction& branch);
 
+// The short function that ends by jumping to the one around `address`, if there is just one. A
+// stripped C library has no other name for the body of pthread_mutex_unlock.
+const Symbol* only_wrapper_of(Binary& binary, uint64_t address);
+
 // Whether it is one of the well-known functions that do not return.
 bool never_returns(Binary& binary, const Callee& callee);
 

@@ -97,7 +97,9 @@ DataName name_object(const Access& access, std::vector<Activation>& stack) {
   DataName name = name_of(seen);
   if (tells(seen)) return name;
   const Sightings actual = around_address(access, stack);
-  return tells(actual) || name.text.empty() ? name_of(actual) : name;
+  const bool better =
+      name.text.empty() || (tells(actual) && contains(actual.front().path, seen.front().path));
+  return better ? name_of(actual) : name;
 }
 
 }  // namespace lw::naming

@@ -6,6 +6,7 @@
 
 #include "naming/child/code_names.h"
 #include "naming/child/data_names.h"
+#include "naming/child/spelling.h"
 #include "naming/child/types.h"
 
 namespace lw::naming {
@@ -48,24 +49,34 @@ std::string_view last_member(const Path& path) {
   return {};
 }
 
-bool contains(const Path& outer, const Path& inner) {
-  const auto first = std::ranges::find_if_not(inner.steps, is_element);
-  if (first == inner.steps.end()) return true;
-  return last_member(outer) == last_member(inner) &&
-         std::ranges::any_of(outer.steps, [&](const Step& step) {
-           return step.record && is_same_type(step.record, first->record);
+// Whether the source writes the pointer's name for what it points to. gcc hands an OpenMP region
+// the addresses of the variables that it shares.
+bool is_implicit(const Sighting& pointer) {
+  if (is_reference(pointer.path.leaf())) return true;
+  const Die region = pointer.pointer ? pointer.pointer->function : Die();
+  return is_parallel_region(region.name()) && is_closure(pointer.path.root) &&
+         std::ranges::any_of(region.children(), [&](const Die& variable) {
+           return variable.name() == last_member(pointer.path) && !is_pointer(variable.type());
          });
-}
-
-bool is_reference(const Sighting& pointer) {
-  const Die type = stripped(pointer.path.leaf());
-  return type.tag() != DW_TAG_pointer_type || type.name().starts_with('&');
 }
 
 // A variable that merely points somewhere says little: each call may pass it something else.
 bool is_lasting(const Sighting& sighting) {
   return last_user_member(sighting.path) || sighting.storage > Sighting::Storage::local ||
+         (is_parallel_region(sighting.function.name()) && is_reference(sighting.variable.type())) ||
          (sighting.pointer && is_lasting(*sighting.pointer));
+}
+
+// Whether it is in the object that a smart pointer owns, and not in the counts beside that.
+bool is_owned(const Sighting& sighting) {
+  const auto has_step = [](const Path& path, std::string_view record, std::string_view member) {
+    return std::ranges::any_of(path.steps, [&](const Step& step) {
+      return step.member == member && completed(step.record).name().starts_with(record);
+    });
+  };
+  const Path& holder = sighting.pointer->path;
+  return has_step(holder, "unique_ptr<", "_M_t") || has_step(holder, "__shared_ptr<", "_M_ptr") ||
+         has_step(sighting.path, "ArcInner<", "data");
 }
 
 DataName name_by_variable(const Sighting& sighting) {
@@ -93,52 +104,78 @@ DataName users_name(const Sighting& sighting) {
 }
 
 DataName name_by_pointer(const Sighting& sighting) {
-  if (!sighting.pointer) return {};
+  if (!sighting.pointer || last_member(sighting.pointer->path).starts_with("_vptr")) return {};
   // The nodes of a list or a map are not what its name stands for.
   const Path& holder = sighting.pointer->path;
   const bool indexed = !sighting.path.steps.empty() && is_element(sighting.path.steps.front());
   const bool direct = holder.steps.empty() || last_user_member(holder) == &holder.steps.back();
-  if (!direct && !indexed && !is_bare(sighting.path) && !is_lock_type(sighting.path.root))
+  if (!direct && !indexed && !is_bare(sighting.path) && !is_lock_type(sighting.path.root) &&
+      !is_owned(sighting)) {
     return {};
+  }
   std::string origin = users_name(*sighting.pointer).text;
-  origin.erase(0, origin.find_first_not_of('*'));
+  origin.erase(0, origin.find_first_not_of("*&"));
   if (origin.empty()) return {};
   DataName name = name_by_origin(origin, sighting.path);
-  if (name.text == origin && !is_reference(*sighting.pointer)) name.text = '*' + origin;
+  if (name.text == origin && !is_implicit(*sighting.pointer)) name.text = '*' + origin;
   return name;
+}
+
+// As one of several objects of the pointee's type. Past the end of a lone object there may be a
+// derived class, a header or a neighbour, so it takes a sign that there are several.
+Path in_sequence(const Pointee& pointee, Reach reach) {
+  const auto extent = static_cast<int64_t>(full_size(pointee.type));
+  if (extent <= 0 || extent > kMaxObject || pointee.count == Pointee::Count::one ||
+      has_open_end(pointee.type)) {
+    return {};
+  }
+  const int64_t inside = (reach.offset % extent + extent) % extent;
+  const int64_t index = (reach.offset - inside) / extent;
+  const uint64_t rest = reach.stride % extent == 0 ? 0 : std::gcd(reach.stride, extent);
+  Path path = locate(pointee.type, {inside, reach.size, rest});
+  const bool walks = reach.stride != 0 && rest == 0 && (index == 0 || index == -1);
+  const bool numbers = extent > 1 && is_bare(path) && index >= 0 && index < kMaxConstantIndex;
+  if (pointee.count != Pointee::Count::many && !walks && !numbers) return {};
+  Step element{.element_size = static_cast<uint64_t>(extent), .type = pointee.type};
+  if (reach.stride == 0 && index >= 0) element.index = index;
+  path.steps.insert(path.steps.begin(), element);
+  return path;
 }
 
 }  // namespace
 
-// Past the end of a lone object there may be a derived class, a header or a neighbour.
 std::optional<Sighting> behind(const Sighting& pointer, const Value& offset, unsigned size) {
   const auto pointee = pointee_of(pointer.path);
-  if (!pointee || !pointee->type || offset.constant <= -kMaxObject ||
-      offset.constant >= kMaxObject) {
+  Reach reach{offset.constant, size, offset.stride()};
+  if (!pointee || !pointee->type || reach.offset <= -kMaxObject || reach.offset >= kMaxObject ||
+      reach.stride >= kMaxObject) {
     return std::nullopt;
   }
-  const auto extent =
-      static_cast<int64_t>(std::min<uint64_t>(full_size(pointee->type), kMaxObject));
-  const uint64_t stride = offset.stride();
-  Path path = locate(pointee->type, {offset.constant, size, stride});
-  const bool many = pointee->count == Pointee::Count::many;
-  if ((path.fit == Fit::none || many) && extent != 0 && pointee->count != Pointee::Count::one &&
-      !has_open_end(pointee->type)) {
-    const int64_t inside = (offset.constant % extent + extent) % extent;
-    const int64_t index = (offset.constant - inside) / extent;
-    const uint64_t rest = stride % extent == 0 ? 0 : std::gcd(stride, extent);
-    path = locate(pointee->type, {inside, size, rest});
-    const bool walks = stride != 0 && rest == 0 && (index == 0 || index == -1);
-    const bool numbers = extent > 1 && is_bare(path) && index >= 0 && index < kMaxConstantIndex;
-    if (!many && !walks && !numbers) return std::nullopt;
-    Step element{.element_size = static_cast<uint64_t>(extent), .type = pointee->type};
-    if (stride == 0 && index >= 0) element.index = index;
-    path.steps.insert(path.steps.begin(), element);
+  Path path = pointee->count == Pointee::Count::many ? Path() : locate(pointee->type, reach);
+  if (path.fit == Fit::none) path = in_sequence(*pointee, reach);
+  if (path.fit == Fit::none && reach.stride > 1) {
+    // With items[i - 1], the constant lies one element before the array.
+    reach.offset += static_cast<int64_t>(reach.stride);
+    path = locate(pointee->type, reach);
+    const auto array = std::ranges::find_if(path.steps, is_element);
+    if (path.fit != Fit::exact || array == path.steps.end() ||
+        array->element_size != reach.stride) {
+      return std::nullopt;
+    }
   }
   if (path.fit == Fit::none || (path.fit == Fit::partial && is_bare(path))) return std::nullopt;
   return Sighting{.path = std::move(path),
                   .doubt = pointer.doubt,
                   .pointer = std::make_shared<const Sighting>(pointer)};
+}
+
+bool contains(const Path& outer, const Path& inner) {
+  const auto first = std::ranges::find_if_not(inner.steps, is_element);
+  if (first == inner.steps.end()) return true;
+  return last_member(outer) == last_member(inner) &&
+         std::ranges::any_of(outer.steps, [&](const Step& step) {
+           return step.record && is_same_type(step.record, first->record);
+         });
 }
 
 Sightings agreeing(Sightings all) {

@@ -33,6 +33,8 @@ std::optional<Sighting> behind(const Sighting& pointer, const Value& offset, uns
 // equally sure of different things.
 Sightings agreeing(Sightings all);
 
+// Whether the object of `outer` has that of `inner` in it, and they end at the same field.
+bool contains(const Path& outer, const Path& inner);
 bool is_same_field(const Sighting& one, const Sighting& other);
 
 // Whether it shows a field of one of the user's types that is more than a lock or a wrapper.

@@ -14,6 +14,7 @@ constexpr int kMaxLoads = 8;
 constexpr int kMaxDominators = 128;
 constexpr size_t kMaxSightings = 64;
 constexpr size_t kMaxLoopValues = 256;
+constexpr size_t kMaxAccessorBlocks = 12;
 constexpr unsigned kWord = 8;
 
 void add(Sightings& found, std::optional<Sighting> sighting, int doubt) {
@@ -66,27 +67,41 @@ bool is_silent(const DataFlow& flow, const Value& address) {
 
 }  // namespace
 
+Tracer::Tracer(const std::vector<Level>& levels) : instruction_(levels.front().instruction) {
+  Call* callee = nullptr;
+  for (const Level& level : levels) {
+    Call& call = calls_.emplace_back(Call{level.flow});
+    if (callee) *callee = {callee->flow, &call, level.instruction};
+    callee = &call;
+  }
+}
+
 Sightings Tracer::sightings() {
-  const auto& [flow, at] = levels_.front();
+  const auto& flow = calls_.front().flow;
+  const uint64_t at = instruction_;
   decode::Instruction instruction;
   const ZydisDecodedOperand* memory =
       decode_at(flow->binary(), at, instruction) ? instruction.memory() : nullptr;
   const auto address = memory ? flow->before(at).address_of(instruction, *memory) : std::nullopt;
-  return address ? agreeing(trace({0, at, *address, memory->size / 8U})) : Sightings();
+  return address ? agreeing(trace({&calls_.front(), at, *address, memory->size / 8U}))
+                 : Sightings();
 }
 
 Sightings Tracer::trace(const Goal& goal) {
   Sightings found;
   if (++work_ > kMaxWork || goal.loads > kMaxLoads) return found;
-  const DataFlow& flow = *levels_[goal.level].flow;
+  const DataFlow& flow = *goal.call->flow;
   const auto settled = [&] { return std::ranges::any_of(found, is_telling); };
   add_locals(goal, found);
   add_static(goal, found);
   if (goal.loads > 0 && settled()) return found;
   for (const Term& term : goal.address.terms) {
-    if (term.factor == 1) add_pointees(goal, term.unknown, found);
+    if (term.factor != 1) continue;
+    const Origin::Kind kind = flow.origin(term.unknown).kind;
+    if (kind == Origin::Kind::load) add_loaded(goal, term.unknown, found);
+    if (kind == Origin::Kind::result) add_returned(goal, term.unknown, found);
   }
-  add_callers(goal, found);
+  add_passed(goal, found);
   for (const Term& term : goal.address.terms | std::views::reverse) {
     if (flow.origin(term.unknown).kind != Origin::Kind::merge || settled()) continue;
     // An index needs following only where it is not counted in elements.
@@ -99,7 +114,7 @@ Sightings Tracer::trace(const Goal& goal) {
 // A variable counts only if the code cannot get here without passing it: elsewhere, the same
 // pointer may have been cast to something else.
 void Tracer::add_locals(const Goal& goal, Sightings& found) {
-  DataFlow& flow = *levels_[goal.level].flow;
+  DataFlow& flow = *goal.call->flow;
   const auto match = [&](const std::vector<Anchor>& anchors, int doubt) {
     for (const Anchor& anchor : anchors) {
       const auto distance = goal.address.past(anchor.piece.value);
@@ -109,7 +124,7 @@ void Tracer::add_locals(const Goal& goal, Sightings& found) {
   match(anchors_at(flow, goal.at), 0);
   size_t block = flow.control().block_at(goal.at).value_or(0);
   for (int steps = 0; steps < kMaxDominators; ++steps) {
-    const auto [known, fresh] = by_block_.try_emplace({goal.level, block});
+    const auto [known, fresh] = goal.call->anchors.try_emplace(block);
     if (fresh) known->second = anchors_in(flow, block);
     match(known->second, 1);
     if (block == 0) break;
@@ -118,7 +133,7 @@ void Tracer::add_locals(const Goal& goal, Sightings& found) {
 }
 
 void Tracer::add_static(const Goal& goal, Sightings& found) {
-  Binary& binary = levels_[goal.level].flow->binary();
+  Binary& binary = goal.call->flow->binary();
   const ElfFile& file = binary.file();
   Value address = goal.address;
   // A shared library reaches its thread-locals in ways that cancel the thread pointer.
@@ -142,28 +157,43 @@ void Tracer::add_static(const Goal& goal, Sightings& found) {
   if (sighting.path.fit != Fit::none) found.insert(found.begin(), std::move(sighting));
 }
 
-void Tracer::add_pointees(const Goal& goal, Unknown pointer, Sightings& found) {
-  const DataFlow& flow = *levels_[goal.level].flow;
-  const Origin& origin = flow.origin(pointer);
-  Sightings holders;
-  if (origin.kind == Origin::Kind::load) {
-    holders = agreeing(trace({goal.level, origin.at, origin.address, kWord, goal.loads + 1}));
-  } else if (origin.kind == Origin::Kind::result && origin.callee != 0) {
-    const Die type = flow.binary().function_at(origin.callee).type();
-    // C++ returns some small classes in memory, with their address in the register.
-    if (is_pointer(type) || (language_of(type) == "rust" && size_of(type) == kWord)) {
-      holders.push_back({.path = locate(type, {0, kWord})});
-    }
-  }
-  for (const Sighting& holder : holders) {
+void Tracer::add_loaded(const Goal& goal, Unknown pointer, Sightings& found) {
+  const Origin& origin = goal.call->flow->origin(pointer);
+  const Goal word{goal.call, origin.at, origin.address, kWord, goal.loads + 1};
+  for (const Sighting& holder : agreeing(trace(word))) {
     add(found, behind(holder, goal.address.with(pointer, {}), goal.size), 1);
   }
 }
 
-void Tracer::add_callers(const Goal& goal, Sightings& found) {
-  if (goal.level + 1 == levels_.size()) return;
-  const auto& [caller, call] = levels_[goal.level + 1];
-  const State state = caller->before(call).state;
+void Tracer::add_returned(const Goal& goal, Unknown pointer, Sightings& found) {
+  Binary& binary = goal.call->flow->binary();
+  const Origin& origin = goal.call->flow->origin(pointer);
+  const Die type = binary.function_at(origin.callee).type();
+  // C++ returns some small classes in memory, with their address in the register.
+  if (!is_pointer(type) && !(language_of(type) == "rust" && size_of(type) == kWord)) return;
+  const Value offset = goal.address.with(pointer, {});
+  const auto declared = behind({.path = locate(type, {0, kWord})}, offset, goal.size);
+  if (!declared) return;
+  add(found, declared, 1);
+
+  // An accessor that was not inlined, such as operator[], shows which container it reaches into.
+  if (goal.loads > 0 && is_telling(*declared)) return;
+  const auto callee = DataFlow::around(binary, origin.callee);
+  const auto end = callee ? callee->control().only_return() : std::nullopt;
+  if (!end || callee->control().blocks().size() > kMaxAccessorBlocks) return;
+  const Value returned = callee->before(*end).state.registers[kRax] + Value{offset.constant};
+  Call& call = calls_.emplace_back(Call{callee, goal.call, origin.at});
+  const Goal inside{&call, *end, widened(returned, offset.stride()), goal.size, goal.loads};
+  for (Sighting& sighting : agreeing(trace(inside))) {
+    if (contains(sighting.path, declared->path)) add(found, std::move(sighting), 2);
+  }
+}
+
+void Tracer::add_passed(const Goal& goal, Sightings& found) {
+  Call* caller = goal.call->caller;
+  if (!caller) return;
+  const uint64_t call = goal.call->called_at;
+  const State state = caller->flow->before(call).state;
   Value address{goal.address.constant};
   Value indexes;
   bool passed = false;
@@ -176,14 +206,14 @@ void Tracer::add_callers(const Goal& goal, Sightings& found) {
     }
   }
   if (!passed) return;
-  const Goal outer{goal.level + 1, call, widened(address, indexes.stride()), goal.size, goal.loads};
+  const Goal outer{caller, call, widened(address, indexes.stride()), goal.size, goal.loads};
   for (Sighting& sighting : agreeing(trace(outer))) add(found, std::move(sighting), 2);
 }
 
 Sightings Tracer::common_to_all_ways(const Goal& goal, Term merge) {
-  const DataFlow& flow = *levels_[goal.level].flow;
+  const DataFlow& flow = *goal.call->flow;
   // On coming round to it again, as along a list, only the ways into the loop are left.
-  const auto [mark, first] = open_merges_.emplace(goal.level, merge.unknown);
+  const auto [mark, first] = goal.call->open_merges.insert(merge.unknown);
   uint64_t step = 0;
   std::vector<const Incoming*> ways;
   for (const Incoming& way : flow.origin(merge.unknown).incoming) {
@@ -211,7 +241,7 @@ Sightings Tracer::common_to_all_ways(const Goal& goal, Term merge) {
     for (Sighting& one : *common) one = {std::move(one.path), one.doubt};
     if (common->empty()) break;
   }
-  if (first) open_merges_.erase(mark);
+  if (first) goal.call->open_merges.erase(mark);
   return common.value_or(Sightings());
 }
 

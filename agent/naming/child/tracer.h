@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -22,15 +23,24 @@ struct Level {
 class Tracer {
  public:
   // Innermost first. Each level calls or jumps to the entry of the one before.
-  explicit Tracer(std::vector<Level> levels) : levels_(std::move(levels)) {}
+  explicit Tracer(const std::vector<Level>& levels);
 
   // Those that agree about the memory operand of the innermost instruction.
   Sightings sightings();
 
  private:
-  // Some bytes, as a level sees them at an instruction.
+  // One run of a function.
+  struct Call {
+    std::shared_ptr<DataFlow> flow;
+    Call* caller = nullptr;
+    uint64_t called_at = 0;
+    std::map<size_t, std::vector<Anchor>> anchors;  // by block
+    std::set<Unknown> open_merges;
+  };
+
+  // Some bytes, as a call sees them at an instruction.
   struct Goal {
-    size_t level = 0;
+    Call* call = nullptr;
     uint64_t at = 0;
     Value address;
     unsigned size = 0;
@@ -38,15 +48,15 @@ class Tracer {
   };
 
   Sightings trace(const Goal& goal);
-  void add_locals(const Goal& goal, Sightings& found);
-  void add_static(const Goal& goal, Sightings& found);
-  void add_pointees(const Goal& goal, Unknown pointer, Sightings& found);
-  void add_callers(const Goal& goal, Sightings& found);
+  static void add_locals(const Goal& goal, Sightings& found);
+  static void add_static(const Goal& goal, Sightings& found);
+  void add_loaded(const Goal& goal, Unknown pointer, Sightings& found);
+  void add_returned(const Goal& goal, Unknown pointer, Sightings& found);
+  void add_passed(const Goal& goal, Sightings& found);
   Sightings common_to_all_ways(const Goal& goal, Term merge);
 
-  std::vector<Level> levels_;
-  std::map<std::pair<size_t, size_t>, std::vector<Anchor>> by_block_;
-  std::set<std::pair<size_t, Unknown>> open_merges_;
+  std::deque<Call> calls_;
+  uint64_t instruction_;
   int work_ = 0;
 };
 

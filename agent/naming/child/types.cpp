@@ -26,11 +26,11 @@ bool is_library_record(const Die& record) {
   // Slices, strings, maps, channels and fat pointers are records to the compiler only.
   if (language == "go") {
     return name == "string" || name.starts_with("[]") || name.find('<') != std::string::npos ||
-           is_library_name(name);
+           is_library_name(name, language);
   }
   if (language == "rust" && (name.starts_with('&') || name.starts_with('*'))) return true;
   return !is_closure(record) &&
-         (is_library_name(record.qualified_name()) || is_library_source(record.file()));
+         (is_library_name(record.qualified_name(), language) || is_library_source(record.file()));
 }
 
 }  // namespace
@@ -74,6 +74,11 @@ bool is_pointer(const Die& type) {
          tag == DW_TAG_rvalue_reference_type;
 }
 
+bool is_reference(const Die& type) {
+  const Die plain = stripped(type);
+  return is_pointer(plain) && (plain.tag() != DW_TAG_pointer_type || plain.name().starts_with('&'));
+}
+
 std::string without_package(const Die& die) {
   const std::string_view name = die.name();
   if (language_of(die) != "go" || name.starts_with("struct {")) return std::string(name);
@@ -113,6 +118,8 @@ bool is_closure(const Die& type) {
   const Die record = stripped(type);
   const std::string_view name = record.name();
   if (!name.empty()) return name.starts_with('{') || name.starts_with("<lambda");
+  // gcc's record of what an OpenMP region shares.
+  if (is_record(record) && record.number(DW_AT_artificial)) return true;
   if (language_of(record) != "c++") return false;
   // clang lists nothing but the captures, and makes it a class.
   return record.tag() == DW_TAG_class_type ||

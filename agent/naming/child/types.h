@@ -19,6 +19,8 @@ uint64_t size_of(const Die& type);
 std::vector<uint64_t> array_lengths(const Die& array);
 // Pointers and references.
 bool is_pointer(const Die& type);
+// Of C++ or Rust.
+bool is_reference(const Die& type);
 
 // As its own scope would spell it: "Stats", "Queue<int>", "Slot[8]". Empty if it has no name.
 std::string type_name(const Die& type);
@@ -26,7 +28,7 @@ std::string type_name(const Die& type);
 std::string without_package(const Die& die);
 
 bool is_library_type(const Die& type);
-// A compiler's record of what a lambda captures.
+// A compiler's record of what a lambda or an OpenMP region captures.
 bool is_closure(const Die& type);
 // By the name of the type or of a typedef on the way to it.
 bool is_lock_type(Die type);

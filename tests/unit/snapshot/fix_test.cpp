@@ -37,6 +37,12 @@ TEST(Fix, AlignsTheLaterFieldInTheProgramsLanguage) {
   EXPECT_EQ(fix({{1, 0}, {2, 8}}, data, "rust"), move + "wrap it in a #[repr(align(64))] struct.");
 }
 
+TEST(Fix, PadsElementsWhoseIndexesAreNotKnown) {
+  const DataName count{.text = "counts[]", .array = "counts", .element_size = 8};
+  EXPECT_EQ(fix({{1, 0}, {2, 8}}, {{0, count}, {8, count}}),
+            "Pad each element of `counts` from 8 to 64 bytes, and align them: alignas(64).");
+}
+
 TEST(Fix, SpeaksOfOffsetsWithoutNames) {
   EXPECT_EQ(fix({{1, 0}, {2, 24}}, {}),
             "Put the field at +24 on its own cache line, away from the field at +0: alignas(64).");

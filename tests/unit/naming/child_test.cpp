@@ -1,0 +1,112 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <thread>
+
+#include "naming/child/confine.h"
+#include "subject.h"
+#include "sys/files.h"
+
+namespace lw::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Contains;
+using testing::HasSubstr;
+
+std::string proc_file(int pid, const std::string& name) {
+  return read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
+}
+
+// 0 if there is none.
+int naming_child() {
+  for (const int pid : list_numbers("/proc")) {
+    const std::string status = proc_file(pid, "status");
+    if (keyed_value(status, "PPid") == std::to_string(::getpid()) &&
+        keyed_value(status, "Name") == "linewatch-names") {
+      return pid;
+    }
+  }
+  return 0;
+}
+
+class Child : public testing::Test {
+ protected:
+  Scratch scratch;
+  // With a stack, so that no answer is reused.
+  const Question question =
+      writes_of(scratch.compile("gcc -O2 -g", kPrograms / "objects.c")).front();
+};
+
+TEST_F(Child, HasNoPrivilegesAndNoDescriptorOfOurs) {
+  Namer namer({});
+  ASSERT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+  const int pid = naming_child();
+  const std::string status = proc_file(pid, "status");
+  EXPECT_EQ(keyed_value(status, "CapPrm"), "0000000000000000");
+  EXPECT_EQ(keyed_value(status, "NoNewPrivs"), "1");
+  EXPECT_EQ(keyed_value(status, "Seccomp"), "2");
+  EXPECT_THAT(proc_file(pid, "limits"), testing::ContainsRegex("Max data size +2147483648"));
+  if (::geteuid() != 0) return;
+  EXPECT_THAT(*keyed_value(status, "Uid"), testing::StartsWith("65534"));
+  EXPECT_THAT(list_numbers("/proc/" + std::to_string(pid) + "/fd"),
+              testing::UnorderedElementsAre(0, 1, 2, 3));
+}
+
+TEST(Confinement, LeavesNoWayToFilesSocketsOrProcesses) {
+  const auto try_everything = [] {
+    const bool confined = naming::confine().has_value();
+    const bool refused =
+        ::open("/dev/null", O_RDONLY) < 0 && ::socket(AF_UNIX, SOCK_STREAM, 0) < 0 &&
+        ::kill(::getpid(), 0) != 0 && ::fork() < 0 &&
+        ::mmap(nullptr, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+    ::_exit(confined && refused ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(try_everything(), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(Child, IsReplacedWhenItDies) {
+  Namer namer({});
+  namer.ask(question).wait();
+  const int pid = naming_child();
+  ASSERT_NE(pid, 0);
+  ::kill(pid, SIGKILL);
+  EXPECT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+}
+
+TEST_F(Child, IsReplacedWhenItHangs) {
+  Namer namer({}, {.wall_time = 1s});
+  namer.ask(question).wait();
+  const int pid = naming_child();
+  ASSERT_NE(pid, 0);
+  ::kill(pid, SIGSTOP);
+  EXPECT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+  EXPECT_NE(naming_child(), pid);
+}
+
+TEST_F(Child, GivesUpWhenItsTimeIsSpent) {
+  const Names names = Namer({}, {.cpu_time = -1ms}).ask(question).get();
+  EXPECT_EQ(names.data.text, "");
+  EXPECT_THAT(names.hints, Contains(HasSubstr("Some names are missing")));
+}
+
+TEST_F(Child, ExitsWhenIdleAndWithTheNamer) {
+  const auto ends = [] {
+    for (int tries = 0; tries < 1000 && naming_child() != 0; ++tries) {
+      std::this_thread::sleep_for(10ms);
+    }
+    return naming_child() == 0;
+  };
+  Namer idle({}, {.idle_time = 50ms});
+  EXPECT_EQ(idle.ask(question).get().data.text, "Stats.requests");
+  EXPECT_TRUE(ends());
+  EXPECT_EQ(Namer({}, {.idle_time = 1h}).ask(question).get().data.text, "Stats.requests");
+  EXPECT_TRUE(ends());
+}
+
+}  // namespace
+}  // namespace lw::test
