@@ -5,6 +5,9 @@
 #include "table.h"
 #include "task.bpf.h"
 
+// The bit of the saved flags by which drivers say that the ip is the access's own.
+#define EXACT_IP_FLAG (1 << 3)
+
 // Two for each CPU: one is written while user space drains the other.
 MAPPED_ARRAY(tables, struct lw_table, 1);
 
@@ -67,7 +70,9 @@ static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct
   const __u64 sample_class = classify(sample.data_src, sample.addr);
   if (!lw_count(table, &sample, sample_class) || !sample.addr || !lw_op_of(sample.data_src)) return;
   struct lw_entry* entry = lw_record(table, &sample, sample_class);
-  if (entry) read_memory(entry->code, sizeof(entry->code), sample.ip);
+  // An address of 0 clears the code: any other instruction would lend the access its size.
+  const int is_exact = (*(volatile __u64*)&ctx->regs.eflags & EXACT_IP_FLAG) != 0;
+  if (entry) read_memory(entry->code, sizeof(entry->code), is_exact ? sample.ip : 0);
 }
 
 SEC("perf_event")

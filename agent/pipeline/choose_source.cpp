@@ -42,6 +42,9 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
     return event.attr.freq && event.attr.sample_freq == request.frequency;
   };
   chosen.frequency = std::ranges::all_of(plan.events, is_at_the_rate) ? request.frequency : 0;
+  if (!timer) {
+    pmu::spare_nohz_full(options.roots, !options.request.frequency && request.specs.empty(), plan);
+  }
   chosen.notes.insert(chosen.notes.end(), plan.notes.begin(), plan.notes.end());
   chosen.source = LW_TRY(Source::open({.roots = options.roots,
                                        .selection = options.selection,

@@ -14,6 +14,7 @@ constexpr unsigned kMinLdlat = 128;
 constexpr unsigned kMaxLdlat = 2048;
 constexpr uint64_t kPeriodStep = 16;
 constexpr uint64_t kMinPeriod = 144;
+constexpr uint64_t kBusyOperations = 4'000'000'000;
 
 // Zen 3 cannot tell a modified line from a clean one. Nor can we, of a processor that we do not
 // know.
@@ -90,7 +91,7 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   const Wanted wanted = LW_TRY(merge(all));
   const Spec& spec = wanted.spec;
   const unsigned passed = LW_TRY(check_terms(pmu, spec));
-  Event event{.cpus = pmu.cpus, .ops = wanted.ops & passed};
+  Event event{.busy_rate = kBusyOperations, .period_step = kPeriodStep, .ops = wanted.ops & passed};
   if (!event.ops) return outside_type(spec.text, passed);
   event.name = spec.label.empty() ? kind_for(event.ops).name : spec.label;
   event.fields = LW_HAS_LEVEL | LW_HAS_TLB | LW_HAS_LOCK;
@@ -99,6 +100,8 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   }
 
   Terms terms = spec.terms;
+  // By cycles, IBS would tag whatever follows a stall, and a sum of periods would count no loads.
+  if (wanted.kind && pmu.fields.contains("cnt_ctl")) put_term(terms, "cnt_ctl", 1);
   if (wanted.ldlat.value_or(0) && !pmu.get(LW_TRY(encode(pmu, terms)), "ldlat")) {
     apply_ldlat(pmu, *wanted.ldlat, terms, event, plan);
   }
@@ -131,6 +134,6 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
 }  // namespace
 
 const Vendor kAmd = {"ibs", kPmuNames, [](Pmu&) { return true; }, plan_ibs,
-                     [](const Kind&) { return std::string("ibs_op//"); }};
+                     [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); }};
 
 }  // namespace lw::pmu

@@ -147,6 +147,29 @@ Result<Plan> plan(const Roots& roots, const Request& request) {
   return plan_on(roots, LW_TRY(find_machine(roots)), std::move(all));
 }
 
+uint64_t period_for(const Event& event, unsigned hertz) {
+  // Odd, so as not to beat with a loop.
+  return (event.busy_rate / hertz / event.period_step | 1) * event.period_step;
+}
+
+void spare_nohz_full(const Roots& roots, bool may_fix_periods, Plan& plan) {
+  const auto has_frequency = [](const Event& event) { return event.attr.freq != 0; };
+  if (system_cpus(roots, "nohz_full").empty() || std::ranges::none_of(plan.events, has_frequency)) {
+    return;
+  }
+  if (!may_fix_periods) {
+    plan.notes.emplace_back("a frequency keeps the tick running on nohz_full CPUs; -c does not");
+    return;
+  }
+  for (Event& event : plan.events) {
+    event.attr.sample_period = period_for(event, event.attr.sample_freq);
+    event.attr.freq = 0;
+  }
+  plan.notes.emplace_back(
+      "periods are fixed, so that nohz_full CPUs stay without a tick; the rate is that of a busy "
+      "CPU, and -F would hold it");
+}
+
 Result<std::vector<Listed>> list(const Roots& roots, Request request) {
   request.ops = LW_OP_RMW;
   const Result<Machine> machine = find_machine(roots);

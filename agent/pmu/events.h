@@ -36,6 +36,9 @@ struct Event {
   perf_event_attr attr{};
   std::optional<perf_event_attr> leader;  // must head the event's group
   CpuList cpus;                           // empty for all
+  std::string cpus_file;                  // lists those that are online
+  uint64_t busy_rate = 0;                 // a guess at the events a second on a busy CPU
+  uint64_t period_step = 1;
 
   // For the BPF program.
   unsigned ops = 0;          // the lw_op mask to keep
@@ -60,6 +63,14 @@ struct Plan {
 // Chooses and encodes the events of this machine. A machine without a memory PMU gives ENODEV; a
 // request that this machine's PMU cannot serve gives a usage error.
 Result<Plan> plan(const Roots& roots, const Request& request);
+
+// The fixed period at which a busy CPU gives about so many samples a second.
+uint64_t period_for(const Event& event, unsigned hertz);
+
+// While any PMU event anywhere has a frequency, the kernel keeps the tick running on every
+// nohz_full CPU. Where there are such CPUs, this turns frequencies into periods if it may, and else
+// warns.
+void spare_nohz_full(const Roots& roots, bool may_fix_periods, Plan& plan);
 
 struct Listed {
   const Kind* kind;

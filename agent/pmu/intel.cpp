@@ -15,6 +15,9 @@ namespace {
 constexpr std::array<const char*, 4> kPmuNames = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
 constexpr unsigned kDefaultLdlat = 30;
 constexpr unsigned kMinLdlat = 3;
+// A core times one load at a time, so it counts at most one in every `ldlat` cycles.
+constexpr uint64_t kBusyLoadCycles = 600'000'000;
+constexpr uint64_t kBusyAccesses = 2'000'000'000;
 constexpr uint64_t kAuxCode = 0x8203;
 constexpr const char* kAux = "mem-loads-aux";
 
@@ -167,6 +170,8 @@ Result<> add_event(const Wanted& wanted, const Kind* kind, Terms terms, const Pm
   }
 
   event.cpus = pmu.cpus;
+  event.cpus_file = pmu.cpus_file;
+  event.busy_rate = has_ldlat ? kBusyLoadCycles / std::max<uint64_t>(config[1], 1) : kBusyAccesses;
   event.attr = sampling_attr(pmu, config, wanted.spec);
   event.attr.precise_ip = precision(pmu);
   // As perf does: PEBS records of a virtual machine mean nothing here, and can harm it.

@@ -103,6 +103,7 @@ std::optional<Pmu> read_pmu(const Roots& roots, const std::string& name) {
     pmu.events[event] = parse_terms(text).value_or(Terms{});
   }
   if (const auto cpus = read_value(path + "/cpus")) {
+    pmu.cpus_file = path + "/cpus";
     pmu.cpus = parse_cpu_list(*cpus).value_or(CpuList{});
     if (pmu.cpus.empty()) return std::nullopt;
   }

@@ -36,7 +36,8 @@ struct Pmu {
   std::map<std::string, Field> fields;
   std::map<std::string, Terms> events;  // without terms where the file cannot be understood
   std::map<std::string, std::string> caps;
-  CpuList cpus;  // empty for all
+  CpuList cpus;           // empty for all
+  std::string cpus_file;  // where they were read, if anywhere
 
   [[nodiscard]] bool has_cap(const std::string& cap) const;
   // The value of a field; 0 if the PMU has no such field.

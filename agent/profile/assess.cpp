@@ -17,6 +17,7 @@ constexpr double kFloorWithTransfers = 0.001;
 
 constexpr uint64_t kSamplesToProbe = 4;
 constexpr uint64_t kSamplesOfFinding = 8;
+constexpr uint64_t kUnweighedStores = 16;
 constexpr uint64_t kSampleHandovers = 8;
 // One transfer is a line changing hands; a repeat is a line going back and forth.
 constexpr uint64_t kTransfersOfLine = 2;
@@ -37,6 +38,17 @@ double part_of_users(const Profile& profile, std::span<const Line* const> lines)
 bool is_hot(const Profile& profile, const Line& line) {
   return line.amount.samples >= kSamplesToProbe &&
          part_of_users(profile, std::array{&line}) >= kFloor;
+}
+
+// A store has no latency and finds no HITM, so hardware gives a line that is only written no
+// weight.
+bool has_unweighed_stores(const Line& line) {
+  if (!line.several_threads) return false;
+  uint64_t stores = 0;
+  for (const Use& use : line.uses) {
+    if (use.writes() && use.amount.weight == 0) stores += use.amount.samples;
+  }
+  return stores >= kUnweighedStores;
 }
 
 bool can_watch(const Line& line) {
@@ -86,11 +98,14 @@ class Assessor {
     Family lesser;
     for (const Entry& entry : profile_.lines()) {
       const Line& line = entry.second;
-      if (means_.transfers) {
+      if (means_.transfers && line.transfers >= kTransfersOfLine) {
         by_transfers(entry);
-      } else if (is_hot(profile_, line)) {
+      } else if (!means_.transfers && is_hot(profile_, line)) {
         by_itself(entry);
-      } else if (line.several_threads) {
+      } else if (has_unweighed_stores(line)) {
+        suspect(entry, line.amount.weight);
+        if (line.watch.confirmed) report(entry, Basis::watchpoints, line.watch.handovers);
+      } else if (!means_.transfers && line.several_threads) {
         lesser.push_back(&entry);
       }
     }
@@ -112,7 +127,6 @@ class Assessor {
 
   void by_transfers(const Entry& entry) {
     const Line& line = entry.second;
-    if (line.transfers < kTransfersOfLine) return;
     // With one thread in sight, it takes more to rule out that the thread itself moved.
     if (!line.several_threads && line.transfers < kTransfersOfFinding) return;
     report(entry, Basis::hitm, line.transfers);
@@ -195,7 +209,9 @@ bool is_finding(const Profile& profile, std::span<const Contention> instances) {
     return handovers >= kTransfersOfFinding &&
            (part >= kFloorWithTransfers || profile.total() <= 0);
   }
-  return handovers > 0 && samples >= kSamplesOfFinding && part >= kFloor;
+  const bool unweighed =
+      std::ranges::any_of(lines, [](const Line* line) { return has_unweighed_stores(*line); });
+  return handovers > 0 && samples >= kSamplesOfFinding && (part >= kFloor || unweighed);
 }
 
 }  // namespace lw

@@ -22,6 +22,15 @@ uint64_t incarnation_of(const Roots& roots, int cpu) {
   return status.st_ino;
 }
 
+// A hybrid's PMU does not list a CPU of its own while that is offline.
+void learn_cpu(int cpu, pmu::Event& event) {
+  if (event.cpus_file.empty() || std::ranges::binary_search(event.cpus, cpu)) return;
+  const auto listed = parse_cpu_list(read_value(event.cpus_file).value_or(""));
+  if (listed && std::ranges::binary_search(*listed, cpu)) {
+    event.cpus.insert(std::ranges::lower_bound(event.cpus, cpu), cpu);
+  }
+}
+
 void add_reading(const Fd& event, EventSet::Reading& sum) {
   EventSet::Reading reading;
   if (::read(event.get(), &reading, sizeof(reading)) == sizeof(reading)) sum += reading;
@@ -167,19 +176,23 @@ bool EventSet::follow_hotplug() {
   }
   bool opened = false;
   for (const auto& [cpu, incarnation] : online) {
-    if (!cpus_.contains(cpu)) opened |= open_cpu(cpu, incarnation).has_value();
+    if (cpus_.contains(cpu)) continue;
+    for (pmu::Event& event : settings_.events) learn_cpu(cpu, event);
+    opened |= open_cpu(cpu, incarnation).has_value();
   }
   return opened;
 }
 
 void EventSet::set_frequency(unsigned hertz) {
   for (pmu::Event& event : settings_.events) {
-    if (event.attr.freq) event.attr.sample_freq = hertz;
+    event.attr.sample_period = event.attr.freq ? hertz : pmu::period_for(event, hertz);
   }
-  uint64_t rate = hertz;
   for (auto& [number, cpu] : cpus_) {
     if (settings_.events[0].attr.type != PERF_TYPE_SOFTWARE) {
-      for (const Counter& one : cpu.counters) ::ioctl(one.fd.get(), PERF_EVENT_IOC_PERIOD, &rate);
+      for (const Counter& counter : cpu.counters) {
+        ::ioctl(counter.fd.get(), PERF_EVENT_IOC_PERIOD,
+                &settings_.events[counter.event].attr.sample_period);
+      }
       continue;
     }
     // After that call, a timer's samples would still carry the old period.

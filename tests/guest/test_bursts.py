@@ -42,11 +42,12 @@ def test_a_burst_ends_although_the_agent_is_stopped(guest):
     for _ in range(100):
         counts = counts_while_stopped(agent)
         assert counts_while_stopped(agent) == counts
-        assert any(count for count, limit in counts if limit == 1)
         traps = [(count, limit) for count, limit in counts if limit > 1]
         assert traps and all(count <= limit <= 100 for count, limit in traps)
         capped |= any(count == limit for count, limit in traps)
-        idle |= any(count < limit for count, limit in traps)
+        # A watchpoint with traps to spare can only have been ended by its clock, which stands still.
+        if any(count for count, limit in counts if limit == 1):
+            idle |= any(count < limit for count, limit in traps)
         if capped and idle:
             break
     assert capped and idle

@@ -15,15 +15,16 @@ from guest.lab.product import (
     serve,
 )
 from guest.lab.profiles import PROCESSORS, on
-from guest.lab.script import ARENA, Row, counters, opened_events, play, player, total
+from guest.lab.script import ARENA, OTHER_CODE, Row, counters, opened_events, play, player, total
 from guest.lab.sources import Source
+from harness import wait_for
 
 SAMPLES = 120_000
 
 # PMU, config, config1, config2, precise_ip, and the config of the group's leader.
 GOLDEN_COVE = [(0x8203, 0, 0, 2, 0), (0x1CD, 30, 0, 2, 0x8203), (0x2CD, 0, 0, 2, 0)]
-PLAIN_IBS = {"ibs_op": [(0, 0, 0, 0, 0)]}
-FILTERING_IBS = {"ibs_op": [(0, 0x3000, 1, 0, 0)]}
+PLAIN_IBS = {"ibs_op": [(0x80000, 0, 0, 0, 0)]}
+FILTERING_IBS = {"ibs_op": [(0x80000, 0x3000, 1, 0, 0)]}
 EVENTS = {
     "skylake": {"cpu": [(0x1CD, 30, 0, 2, 0), (0x82D0, 0, 0, 2, 0)]},
     "sapphire_rapids": {"cpu": GOLDEN_COVE},
@@ -38,12 +39,12 @@ EVENTS = {
 
 # Each one's code, and what a sample of it adds to. The script's stores hit L1.
 DATA_ADDRESS_EVENTS = {
-    "stlb-miss-loads": (0x11D0, "loads load_no_level tlb_miss"),
+    "stlb-miss-loads": (0x11D0, "loads tlb_miss"),
     "stlb-miss-stores": (0x12D0, "stores store_l1_hit tlb_miss"),
-    "lock-loads": (0x21D0, "loads load_no_level locked"),
-    "split-loads": (0x41D0, "loads load_no_level"),
+    "lock-loads": (0x21D0, "loads locked"),
+    "split-loads": (0x41D0, "loads"),
     "split-stores": (0x42D0, "stores store_l1_hit"),
-    "all-loads": (0x81D0, "loads load_no_level"),
+    "all-loads": (0x81D0, "loads"),
     "all-stores": (0x82D0, "stores store_l1_hit"),
     "l1-hit": (0x01D1, "loads load_l1_hit"),
     "l2-hit": (0x02D1, "loads load_l2_hit"),
@@ -77,7 +78,8 @@ def expected_taken(guest, rows):
 @on(*PROCESSORS)
 def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     lukewarm = streams.HOT_LINE + 0x1000
-    rows = streams.mixed(guest.spec, SAMPLES) + streams.contended(guest.spec, 2000, lukewarm, gap=0)
+    rows = streams.mixed(guest.spec, SAMPLES)
+    rows += streams.contended(guest.spec, 2000, lukewarm, gap=0, ip=OTHER_CODE)
     report, taken = profile(guest, player(guest, rows), "--no-watchpoints")
 
     assert_right_events(guest)
@@ -172,11 +174,11 @@ def test_every_data_address_event(guest):
         # The stand-in passes on no more of this than the driver would.
         plain = sources.INTEL_STORE if "stores" in name else sources.INTEL_DRAM
         row = Row(Source(plain.value, adds_to), 1000, event=code)
-        plays[name] = replace(row, count=play(guest, [row], rounds=100, pause_us=1000))
+        count = wait_for(lambda: play(guest, [row], rounds=50, pause_us=1000), name, 60)
+        plays[name] = replace(row, count=count)
     metrics = agent.scrape_after(total(plays.values()))
 
     for name, row in plays.items():
-        assert row.count > 0, name
         assert sampled_counters(metrics, event=name) == counters([row]), name
     assert not metrics.select("linewatch_load_latency_cycles_count")
 
@@ -204,7 +206,9 @@ LISTED = {
         "cpu_atom/mem-stores/pp",
     ],
 }
-LISTED_WITH_SWFILT = [f"ibs_op/swfilt=1,{ops}/" for ops in ("ldop=1", "stop=1", "ldop=1,stop=1")]
+LISTED_WITH_SWFILT = [
+    f"ibs_op/cnt_ctl=1,swfilt=1,{ops}/" for ops in ("ldop=1", "stop=1", "ldop=1,stop=1")
+]
 
 
 @on(*PROCESSORS)
@@ -213,5 +217,5 @@ def test_list_shows_the_machines_events(guest):
     intel = {"mem-loads", "mem-stores", *DATA_ADDRESS_EVENTS}
     amd = {"mem-load", "mem-store", "mem-ldst"}
     assert words & (intel | amd) == (amd if guest.spec.is_amd else intel)
-    ibs = LISTED_WITH_SWFILT if "ldst" in guest.spec.profile else ["ibs_op//"]
+    ibs = LISTED_WITH_SWFILT if "ldst" in guest.spec.profile else ["ibs_op/cnt_ctl=1/"]
     assert words >= set(LISTED.get(guest.spec.profile, ibs))

@@ -47,7 +47,7 @@ def events_per_cpu(guest):
 def test_by_operation(guest, op):
     rows = streams.mixed(guest.spec, 20_000)
     kept = [row for row in rows if getattr(row.source, f"is_{op}")]
-    report, taken = profile(guest, player(guest, rows), "-t", op, "--show-all")
+    report, taken = profile(guest, player(guest, rows), "-t", op)
 
     assert_only(kept, report, taken)
     # Only plain IBS leaves the choice to BPF, and nothing of what that rejects gets any further.

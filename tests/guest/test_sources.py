@@ -6,9 +6,9 @@ from guest.lab import streams
 from guest.lab.cgroups import MOUNTS, new_cgroup
 from guest.lab.product import accounted, linewatch, report_of, sampled_counters, serve
 from guest.lab.profiles import KERNELS, Spec, on, on_specs
-from guest.lab.script import Row, play, player
+from guest.lab.script import Row, opened_events, play, player
 from guest.lab.tools import make_busy
-from harness import in_cgroup
+from harness import in_cgroup, wait_for
 
 SPIN = ["sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"]
 SPIN_FOR_EVER = ["sh", "-c", "while :; do :; done"]
@@ -92,6 +92,29 @@ def test_nohz_full_cpus_are_left_alone_unless_named(guest):
     agent.stop()
 
     serve(guest, "-C", "0,1").scrape_until(lambda m: samples(m, "/on1"), "samples of CPU 1")
+
+
+def ticks_of_cpu_1(guest):
+    """How many timer interrupts it gets while a second's worth come due."""
+    text = guest.run("grep LOC: /proc/interrupts; sleep 1; grep LOC: /proc/interrupts")
+    before, after = (int(line.split()[2]) for line in text.splitlines())
+    return after - before
+
+
+@on("nohz_full")
+def test_hardware_events_leave_the_tick_of_nohz_full_cpus_off(guest):
+    guest.start(["taskset", "-c", 1, *SPIN_FOR_EVER])
+    agent = serve(guest)
+    assert {(event["cpu"], event["freq"]) for event in opened_events(guest)} == {("0", "0")}
+    wait_for(lambda: ticks_of_cpu_1(guest) < 10, "the tick to stop", 30)
+    taken = play(guest, [Row(streams.dram(guest.spec), 1000)])
+    assert sampled_counters(agent.scrape_after(taken))["loads"] == 1000
+    agent.stop()
+
+    # One event with a frequency, on any CPU, keeps them all ticking.
+    agent = serve(guest, "-F", 251)
+    assert "keeps the tick running" in agent.job.stderr
+    assert ticks_of_cpu_1(guest) >= 10
 
 
 # The stand-in's events a second, over which a frequency gives a period.

@@ -91,6 +91,19 @@ def test_a_cpu_taken_offline_and_back_is_sampled_again(guest):
     assert sampled_counters(agent.scrape_after(3000)) == counters([row] * 3)
 
 
+@on("alder_lake")
+def test_a_hybrids_cpu_that_was_offline_at_the_start_is_sampled(guest):
+    online = "/sys/devices/system/cpu/cpu1/online"
+    listed = "/sys/bus/event_source/devices/cpu_atom/cpus"
+    guest.change(f"echo 0 > {online}", undo=f"echo 1 > {online}")
+    # As if the PMU had another CPU.
+    guest.change(["mount", "--bind", guest.put("2\n"), listed], undo=f"umount {listed} || true")
+    agent = serve(guest)
+    guest.run(f"umount {listed}; echo 1 > {online}")
+    agent.scrape_until(lambda m: m.total("linewatch_sampled_cpus") == 2, "both CPUs")
+    assert play(guest, [Row(streams.dram(guest.spec), 1000, cpu=1)]) == 1000
+
+
 @on("skylake", "zen4")
 def test_throttling_shows(guest):
     guest.change(f"echo 2500 > {RATE_LIMIT}", undo=f"echo 10000000 > {RATE_LIMIT}")
@@ -132,10 +145,10 @@ def test_sharing_ibs_with_another_tool_shows(guest):
 def test_multiplexing_our_own_events_shows(guest):
     rows = [Row(sources.INTEL_L1, 1000, event=0x01D1)]
     events = "l1-hit,l2-hit,l3-hit,lfb,snp-hit,snp-hitm,snp-miss,snp-none"
-    report, taken = profile(guest, player(guest, rows, pause_us=100, rounds=1000), "-e", events)
+    report, taken = profile(guest, player(guest, rows, touch=20_000), "-e", events)
     assert 0 < report["totals"]["load_l1_hit"] == taken < 1000
-    for event in report["events"]:
-        assert 0 < event["running_seconds"] < 0.9 * event["enabled_seconds"]
+    running, enabled = (sum(e[f"{t}_seconds"] for e in report["events"]) for t in ("running", "enabled"))
+    assert 0 < running < 0.6 * enabled
     assert "multiplexed" in as_text(report)
 
 

@@ -54,6 +54,7 @@ MACHINES = {
     "zen5_ldlat": Spec("6.1", "zen5_ldlat"),
     "zen5_ldst": Spec("6.1", "zen5_ldst"),
     "zen5_ldlat_ldst": Spec("6.12", "zen5_ldlat_ldst"),
+    "nohz_full": Spec("6.1", "skylake", boot_options="nohz_full=1"),
     "no_pmu": Spec("6.12", boot_options="nohz_full=1"),
 }
 

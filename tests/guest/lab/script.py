@@ -10,6 +10,7 @@ from guest.lab.sources import Source
 
 # Where the player maps 256 MB.
 ARENA = 0x10_0000_0000
+OTHER_CODE = 1
 KERNEL_CODE = 0xFFFF_FFFF_8100_0000
 KERNEL_DATA = 0xFFFF_8880_0100_0000
 
@@ -25,7 +26,7 @@ class Row:
     stride: int = 0  # added to the address after each operation
     latency: int = 100
     period: int = 0  # 0 for the event's own
-    ip: int = 0  # 0 for the player's load_word or store_word
+    ip: int = 0  # 0 for the player's load_word or store_word; or OTHER_CODE
     event: int = 0  # one of Intel's data-address events, in place of mem-loads or mem-stores
 
     def __str__(self) -> str:

@@ -56,6 +56,15 @@ struct perf_event* running_event(int slot) {
   return event && is_sampling_event(event) && !READ_ONCE(event->hw.state) ? event : NULL;
 }
 
+int count_running(void) {
+  int count = 0;
+  unsigned long flags;
+  local_irq_save(flags);
+  for (int slot = 0; slot < MAX_UNITS * MAX_COUNTERS; slot++) count += !!running_event(slot);
+  local_irq_restore(flags);
+  return count;
+}
+
 static void start(struct perf_event* event, int flags) {
   WRITE_ONCE(event->hw.state, 0);
 }

@@ -24,15 +24,6 @@ static long play(const void __user* from) {
   return result;
 }
 
-static long count_running(void) {
-  long count = 0;
-  unsigned long flags;
-  local_irq_save(flags);
-  for (int slot = 0; slot < MAX_UNITS * MAX_COUNTERS; slot++) count += !!running_event(slot);
-  local_irq_restore(flags);
-  return count;
-}
-
 static long on_ioctl(struct file* file, unsigned int command, unsigned long argument) {
   if (command == STANDIN_PLAY) return play((const void __user*)argument);
   return command == STANDIN_RUNNING ? count_running() : -ENOTTY;

@@ -51,12 +51,18 @@ static int event_init(struct perf_event* event) {
   return 0;
 }
 
+// A hybrid's PMU lists only those of its CPUs that are online.
+static ssize_t show_cpus(struct device* device, struct device_attribute* file, char* page) {
+  const char* cpu = container_of(file, struct perf_pmu_events_attr, attr)->event_str;
+  return sprintf(page, "%s\n", cpu_online(simple_strtol(cpu, NULL, 10)) ? cpu : "");
+}
+
 static struct attribute* text_file(const char* name, size_t length, const char* text) {
   struct perf_pmu_events_attr* file = kzalloc(sizeof(*file), GFP_KERNEL | __GFP_NOFAIL);
   sysfs_attr_init(&file->attr.attr);
   file->attr.attr.name = kmemdup_nul(name, length, GFP_KERNEL | __GFP_NOFAIL);
   file->attr.attr.mode = 0444;
-  file->attr.show = perf_event_sysfs_show;
+  file->attr.show = strcmp(name, "cpus") == 0 ? show_cpus : perf_event_sysfs_show;
   file->event_str = text;
   return &file->attr.attr;
 }
@@ -118,12 +124,11 @@ static int __init standin_init(void) {
   if (!boot_cpu_has(X86_FEATURE_HYPERVISOR)) return -ENODEV;
 
   // From here on the kernel points into this module, which a failed load would free.
-  int error = stale_code_init() ?: deliver_init() ?: device_init();
+  int error = stale_code_init() ?: deliver_init() ?: device_init() ?: freerun_init();
   for (int i = 0; !error && profile && i < MAX_UNITS && profile->models[i]; i++) {
     error = register_unit(i, profile->models[i]);
   }
   if (error) panic("standin: cannot register: %d", error);
-  freerun_init();
   return 0;
 }
 

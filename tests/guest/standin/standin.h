@@ -78,6 +78,7 @@ void set_counter_callbacks(struct pmu* pmu);
 bool group_fits(struct perf_event* event);
 // The event in one of this CPU's MAX_UNITS * MAX_COUNTERS slots, if it is sampling now.
 struct perf_event* running_event(int slot);
+int count_running(void);
 
 // deliver.c: from an operation to the kernel's overflow code.
 int deliver_init(void);
@@ -88,6 +89,10 @@ void put_address(const struct perf_event* event, struct perf_sample_data* data, 
 void put_source(const struct perf_event* event, struct perf_sample_data* data, u64 source);
 void put_latency(const struct perf_event* event, struct perf_sample_data* data, u32 latency);
 
+// access.c: what the instruction at regs->ip will do to memory, and where; 0 for nothing.
+enum { ACCESS_LOAD = 1, ACCESS_STORE = 2, ACCESS_LOCKED = 4 };
+int next_access(const struct pt_regs* regs, u64* address);
+
 int device_init(void);
-void freerun_init(void);
+int freerun_init(void);
 int stale_code_init(void);

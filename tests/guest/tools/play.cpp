@@ -26,6 +26,15 @@ extern "C" [[gnu::noinline]] void store_word(volatile uint64_t* word, uint64_t v
   *word = value;
 }
 
+// Lines that the same instructions use are one finding, so a second finding needs others.
+extern "C" [[gnu::noinline]] uint64_t load_other(const volatile uint32_t* half) {
+  return *half;
+}
+
+extern "C" [[gnu::noinline]] void store_other(volatile uint32_t* half, uint32_t value) {
+  *half = value;
+}
+
 namespace {
 
 constexpr uintptr_t kArena = 0x10'0000'0000;
@@ -46,6 +55,12 @@ struct Stage {
   std::atomic<uint64_t> taken = 0;
 };
 
+uintptr_t function_for(bool other, bool store) {
+  const auto address = [](auto* function) { return reinterpret_cast<uintptr_t>(function); };
+  if (other) return store ? address(store_other) : address(load_other);
+  return store ? address(store_word) : address(load_word);
+}
+
 std::map<int, std::vector<Row>> read_script(const char* path) {
   FILE* file = std::fopen(path, "re");
   if (file == nullptr) err(1, "%s", path);
@@ -56,10 +71,7 @@ std::map<int, std::vector<Row>> read_script(const char* path) {
   while (std::fscanf(file, "%x %" SCNx64 " %" SCNx64 " %llx %llx %llx %llx %x %x", &cpu, &row.count,
                      &row.stride, &op.ip, &op.addr, &op.data_src, &op.period, &op.latency,
                      &op.event) == 9) {
-    if (op.ip == 0) {
-      op.ip = (op.data_src & kStore) != 0 ? reinterpret_cast<uintptr_t>(&store_word)
-                                          : reinterpret_cast<uintptr_t>(&load_word);
-    }
+    if (op.ip <= 1) op.ip = function_for(op.ip == 1, (op.data_src & kStore) != 0);
     rows_by_cpu[cpu].push_back(row);
   }
   if (std::feof(file) == 0) errx(1, "%s: malformed row", path);
