@@ -18,6 +18,15 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+// An array element or an object that holds some bytes.
+struct Enclosure {
+  // "counters.slots", or "Slot[]" for an array on the heap; empty for an object by itself.
+  std::string array;
+  std::string type;
+  uint64_t size = 0;
+  uint64_t offset = 0;  // of the bytes in it
+};
+
 struct DataName {
   // "Stats.errors" on the heap, "counters.slots[3].hits" for a variable; without debug
   // information "counters+0x18".
@@ -28,12 +37,8 @@ struct DataName {
   std::string file;      // where that type, or else the variable, is declared
   unsigned line = 0;
   bool thread_local_storage = false;
-  bool lock = false;  // the field is a mutex, a spinlock or the like
-  // The innermost array around the byte, if its elements are smaller than a line or not aligned
-  // to one: "counters.slots", or "Slot[]" for a heap array.
-  std::string array;
-  std::string element_type;
-  uint64_t element_size = 0;
+  bool lock = false;                  // the field is a mutex, a spinlock or the like
+  std::vector<Enclosure> enclosures;  // those in which the offset is known, the outermost first
 };
 
 struct Names {

@@ -9,6 +9,8 @@
 namespace lw::naming {
 namespace {
 
+constexpr size_t kMaxEnclosures = 8;
+
 // Each message's members, listed once for writing, reading and taming.
 void members(auto& visit, CodeRange& m) {
   visit(m.start, m.end, m.offset, m.file);
@@ -21,9 +23,12 @@ void members(auto& visit, Request& m) {
 void members(auto& visit, Frame& m) {
   visit(m.function, m.file, m.line, m.module);
 }
+void members(auto& visit, Enclosure& m) {
+  visit(m.array, m.type, m.size, m.offset);
+}
 void members(auto& visit, DataName& m) {
   visit(m.text, m.field, m.variable, m.type, m.file, m.line, m.thread_local_storage, m.lock,
-        m.array, m.element_type, m.element_size);
+        m.enclosures);
 }
 void members(auto& visit, Names& m) {
   visit(m.site, m.callers, m.data, m.language, m.hints);
@@ -168,6 +173,8 @@ std::string tamed(std::string text) {
 void tame(Names& names) {
   names.callers.resize(std::min(names.callers.size(), kMaxCallers));
   names.callers.shrink_to_fit();
+  names.data.enclosures.resize(std::min(names.data.enclosures.size(), kMaxEnclosures));
+  names.data.enclosures.shrink_to_fit();
   names.hints.resize(std::min(names.hints.size(), kMaxHints));
   names.hints.shrink_to_fit();
   Visitor<Tamer>{}(names);

@@ -95,6 +95,7 @@ class Assessor {
   Assessor(const Profile& profile, Means means) : profile_(profile), means_(means) {}
 
   Assessment run() && {
+    Family hot;
     Family lesser;
     for (const Entry& entry : profile_.lines()) {
       const Line& line = entry.second;
@@ -102,6 +103,7 @@ class Assessor {
         by_transfers(entry);
       } else if (!means_.transfers && is_hot(profile_, line)) {
         by_itself(entry);
+        hot.push_back(&entry);
       } else if (has_unweighed_stores(line)) {
         suspect(entry, line.amount.weight);
         if (line.watch.confirmed) report(entry, Basis::watchpoints, line.watch.handovers);
@@ -109,6 +111,7 @@ class Assessor {
         lesser.push_back(&entry);
       }
     }
+    lesser.insert(lesser.end(), hot.begin(), hot.end());
     for (Family& family : families_of(lesser)) by_family(family);
 
     std::ranges::sort(result_.suspects, std::greater(), &Suspect::weight);
@@ -135,29 +138,48 @@ class Assessor {
       suspect(entry, line.amount.weight);
   }
 
+  [[nodiscard]] bool stands_by_samples(const Line& line) const {
+    const bool waits = means_.watching && !line.watch.silent && can_watch(line);
+    return !line.watch.cleared && !waits && samples_interleave(line);
+  }
+
   void by_itself(const Entry& entry) {
     const Line& line = entry.second;
-    const Watch& watch = line.watch;
     suspect(entry, line.amount.weight);
-    if (watch.confirmed) return report(entry, Basis::watchpoints, watch.handovers);
-    if (watch.cleared) return;
-    const bool waits = means_.watching && !watch.silent && can_watch(line);
-    if (!waits && samples_interleave(line)) report(entry, Basis::samples, line.handovers);
+    if (line.watch.confirmed) return report(entry, Basis::watchpoints, line.watch.handovers);
+    if (stands_by_samples(line)) report(entry, Basis::samples, line.handovers);
+  }
+
+  // With many lines, or more threads than CPUs, probes catch only some of the lines in the act.
+  void by_family(Family& family) {
+    size_t confirmed = 0;
+    size_t cleared = 0;
+    for (const Entry* entry : family) {
+      const Line& line = entry->second;
+      confirmed += line.watch.confirmed > 0;
+      cleared += !line.watch.confirmed && line.watch.cleared && !samples_interleave(line);
+    }
+    std::erase_if(family, [&](const Entry* entry) {
+      const Line& line = entry->second;
+      if (!is_hot(profile_, line)) return false;
+      if (confirmed && !line.watch.confirmed && !stands_by_samples(line) &&
+          samples_interleave(line)) {
+        report(*entry, Basis::samples, 0);
+      }
+      return true;
+    });
+    by_spokesmen(family, confirmed, cleared);
   }
 
   // Lines that are too cold to probe one by one, but cost enough together.
-  void by_family(Family& family) {
+  void by_spokesmen(Family& family, size_t confirmed, size_t cleared) {
     std::vector<const Line*> lines;
     uint64_t samples = 0;
     double weight = 0;
-    size_t confirmed = 0;
-    size_t cleared = 0;
     for (const Entry* entry : family) {
       const Line& line = *lines.emplace_back(&entry->second);
       samples += line.amount.samples;
       weight += line.amount.weight;
-      confirmed += line.watch.confirmed > 0;
-      cleared += !line.watch.confirmed && line.watch.cleared;
     }
     if (samples < kSamplesOfFinding || part_of_users(profile_, lines) < kFloor) return;
 

@@ -51,6 +51,11 @@ struct Use {
   uint32_t local_hitm = 0;
   uint32_t remote_hitm = 0;
   uint32_t traps = 0;
+  // Its samples and traps that came just after another thread's, and those of them for which that
+  // thread was at the same bytes.
+  uint32_t in_company = 0;
+  uint32_t met_at_bytes = 0;
+  uint64_t last_seen = 0;
   absl::InlinedVector<uint16_t, 4> cpus;
 
   [[nodiscard]] bool writes() const { return op & LW_OP_STORE; }

@@ -12,6 +12,33 @@ namespace {
 // Samples further apart than this say nothing about using a line at the same time.
 constexpr uint64_t kSoonNs = 25'000'000;
 
+// A little more than the period of the timer in a run.
+constexpr uint64_t kTogetherNs = 1'500'000;
+
+bool has_exited(const Use& use) {
+  const auto thread = use.process->threads.find(use.tid);
+  return thread != use.process->threads.end() && thread->second.exited;
+}
+
+void note_company(const Line& line, Use& use, const Observation& observation) {
+  use.last_seen = observation.last_time;
+  if (!line.several_threads) return;
+  bool company = false;
+  bool at_bytes = false;
+  for (const Use& other : line.uses) {
+    if (other.tid == use.tid || other.last_seen + kTogetherNs < observation.sample.time ||
+        has_exited(other)) {
+      continue;
+    }
+    company = true;
+    at_bytes = other.offset < use.offset + std::max<int>(use.size, 1) &&
+               use.offset < other.offset + std::max<int>(other.size, 1);
+    if (at_bytes) break;
+  }
+  use.in_company += company;
+  use.met_at_bytes += at_bytes;
+}
+
 void add_amount(Amount& amount, const Observation& observation) {
   amount.samples += observation.samples;
   amount.weight += observation.weight;
@@ -60,6 +87,8 @@ void age_line(Line& line) {
     use.local_hitm /= 2;
     use.remote_hitm /= 2;
     use.traps /= 2;
+    use.in_company /= 2;
+    use.met_at_bytes /= 2;
   }
   std::erase_if(line.uses, [](const Use& use) { return !use.amount.samples && !use.traps; });
 }
@@ -117,6 +146,7 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
   use->cgroup = sample.cgroup;
   if (observation.thread_pointer) use->thread_pointer = observation.thread_pointer;
   if (std::ranges::find(use->cpus, sample.cpu) == use->cpus.end()) use->cpus.push_back(sample.cpu);
+  note_company(*line, *use, observation);
   return {line, &*use};
 }
 

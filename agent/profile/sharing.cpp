@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "profile/owners.h"
+
 // Each use's cost is put down to the uses of other threads that it conflicts with: truly where
 // the bytes overlap, falsely where they are bytes that this thread has no interest in.
 namespace lw {
@@ -25,8 +27,8 @@ Bytes bytes_of(const Use& use) {
   return ~Bytes() >> (Bytes().size() - std::max<unsigned>(use.size, 1)) << use.offset;
 }
 
-// A thread, or a CPU: where only one thread was seen, and for threads that never left it, since
-// those cannot take the line from each other.
+// An owner of uses, or a CPU: where only one thread was seen, and for threads that never left it,
+// since those cannot take the line from each other.
 struct Party {
   Bytes touched;  // more than in passing
   Bytes written;
@@ -53,7 +55,7 @@ struct Split {
 
 class Judge {
  public:
-  explicit Judge(const Line& line) : line_(line) {
+  explicit Judge(const Line& line) : line_(line), owners_(owners_of(line)) {
     find_homes();
     find_parties();
     find_locks();
@@ -101,8 +103,10 @@ class Judge {
   }
 
   Party& party_of(const Use& use) {
-    const bool by_cpu = !line_.several_threads || homes_[use.tid] >= 0;
-    return parties_[by_cpu && !use.cpus.empty() ? ~int(use.cpus[0]) : use.tid];
+    const int owner = owners_[&use - line_.uses.data()];
+    const bool by_cpu =
+        owner == use.tid && !use.cpus.empty() && (!line_.several_threads || homes_[use.tid] >= 0);
+    return parties_[{by_cpu, by_cpu ? use.cpus[0] : owner}];
   }
 
   void find_homes() {
@@ -176,8 +180,9 @@ class Judge {
   }
 
   const Line& line_;
+  std::vector<int> owners_;
   absl::flat_hash_map<int, int> homes_;  // by thread: its one CPU, or -1
-  absl::flat_hash_map<int, Party> parties_;
+  absl::flat_hash_map<std::pair<bool, int>, Party> parties_;
   std::vector<Field> fields_;
   double traps_ = 0;
 };

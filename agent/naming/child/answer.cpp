@@ -27,6 +27,10 @@ bool has_only_lines(const Die& function) {
          });
 }
 
+bool is_in_bytes(const DataName& name) {
+  return !name.enclosures.empty() && name.enclosures.back().size == 1;
+}
+
 }  // namespace
 
 bool Answerer::full() const {
@@ -131,9 +135,9 @@ void Answerer::name_data_by_code(const Request& request, Binary& code, uint64_t 
                                  std::vector<Activation>& stack) {
   // An array of bytes may be a pool, in which the code sees objects.
   const bool unnamed = names_.data.text.empty();
-  if (request.region == Region::kernel || (!unnamed && names_.data.element_size != 1)) return;
+  if (request.region == Region::kernel || (!unnamed && !is_in_bytes(names_.data))) return;
   DataName name = name_object({&code, address, request.size, request.address}, stack);
-  if (unnamed || (!name.text.empty() && name.element_size != 1 && !name.file.empty() &&
+  if (unnamed || (!name.text.empty() && !is_in_bytes(name) && !name.file.empty() &&
                   name.type != names_.data.type)) {
     names_.data = std::move(name);
   }

@@ -12,8 +12,6 @@
 namespace lw::naming {
 namespace {
 
-constexpr uint64_t kLine = 64;
-
 bool is_user_member(const Step& step) {
   if (step.member.empty()) return false;
   const Die record = completed(step.record);
@@ -35,18 +33,10 @@ std::string member_name(const Step& step) {
   return std::string(name.starts_with("_vptr") ? "(vtable pointer)" : name);
 }
 
-bool is_line_aligned(const Die& type) {
-  const Die plain = completed(type);
-  const auto aligned = [](const Die& die) { return die.number(DW_AT_alignment) >= kLine; };
-  return aligned(type) || aligned(plain) || std::ranges::any_of(plain.children(), aligned);
-}
-
-void note_array(DataName& name, std::string array, const Die& element, uint64_t size,
-                std::optional<uint64_t> start) {
-  if (size % kLine == 0 && (start ? *start % kLine == 0 : is_line_aligned(element))) return;
-  name.array = std::move(array);
-  name.element_type = type_name(element);
-  name.element_size = size;
+void enclose(DataName& name, std::string array, const Step& element) {
+  if (!element.index) name.enclosures.clear();
+  name.enclosures.push_back(
+      {std::move(array), type_name(element.type), element.element_size, element.offset});
 }
 
 // Rust's Mutex<T> holds the lock and what it guards.
@@ -55,15 +45,13 @@ bool is_guarded_data(const Step& step) {
 }
 
 // Adds the user's members and the array elements among `steps` to the text.
-void spell(DataName& name, const Die& root, std::span<const Step> steps,
-           std::optional<uint64_t> address) {
+void spell(DataName& name, const Die& root, std::span<const Step> steps) {
   name.lock = is_lock_type(root) &&
               (steps.empty() || (steps.front().record && is_library_type(completed(root))));
   for (const Step& step : steps) {
     if (!step.record) {
       if (step.bytes_only || name.lock) break;
-      note_array(name, name.text, step.type, step.element_size,
-                 address ? std::optional(*address - step.offset) : std::nullopt);
+      enclose(name, name.text, step);
       const std::string index = "[" + (step.index ? std::to_string(*step.index) : "") + "]";
       name.text += index;
       name.field += index;
@@ -121,10 +109,10 @@ const Step* last_user_member(const Path& path) {
   return last == path.steps.rend() ? nullptr : &*last;
 }
 
-DataName name_in_variable(const Die& variable, const Path& path, std::optional<uint64_t> address) {
+DataName name_in_variable(const Die& variable, const Path& path) {
   DataName name{.type = type_name(path.root)};
   name.text = name.field = name.variable = variable_name(variable);
-  spell(name, path.root, path.steps, address);
+  spell(name, path.root, path.steps);
   if (!declare_by_type(name, path.steps)) set_declaration(name, variable);
   return name;
 }
@@ -139,11 +127,11 @@ DataName name_in_type(const Path& path) {
   DataName name{.type = type_name(first->record)};
   name.text = name.type;
   for (const Step& outer : std::span(path.steps.begin(), first)) {
-    if (outer.record) continue;
-    note_array(name, type_name(outer.type) + "[]", outer.type, outer.element_size, {});
+    if (!outer.record) enclose(name, type_name(outer.type) + "[]", outer);
   }
+  name.enclosures.push_back({"", name.type, size_of(completed(first->record)), first->in_record});
   const std::span steps(first, path.steps.end());
-  spell(name, first->record, steps, {});
+  spell(name, first->record, steps);
   name.lock |=
       is_lock_type(first->record) && size_of(last->type) == size_of(completed(first->record));
   declare_by_type(name, steps);
@@ -184,7 +172,7 @@ DataName name_in_closure(const Path& path) {
 DataName name_by_origin(const std::string& origin, const Path& path) {
   DataName name{.text = origin, .type = type_name(path.root)};
   name.field = origin.substr(origin.rfind('.') + 1);
-  spell(name, path.root, path.steps, {});
+  spell(name, path.root, path.steps);
   return name;
 }
 
@@ -206,7 +194,7 @@ DataName name_static_data(Binary& binary, uint64_t address, unsigned size,
     Path path = locate(variable.die.type(), {offset, size});
     // The address is certain, so the first byte decides where the size does not fit.
     if (path.fit == Fit::none) path = locate(variable.die.type(), {offset, 1});
-    name = name_in_variable(variable.die, path, address);
+    name = name_in_variable(variable.die, path);
     if (path.fit == Fit::none) name.text = name_by_symbol(name.variable, offset).text;
   } else if (symbol) {
     name = name_by_symbol(demangled(symbol->name), address - symbol->address);

@@ -9,8 +9,8 @@
 
 namespace lw::naming {
 
-// The name for a path that starts at a variable. `address` is that of the byte, if known.
-DataName name_in_variable(const Die& variable, const Path& path, std::optional<uint64_t> address);
+// The name for a path that starts at a variable.
+DataName name_in_variable(const Die& variable, const Path& path);
 
 // "Type.field", from the outermost of the user's types on the path; no text if there is none.
 DataName name_in_type(const Path& path);

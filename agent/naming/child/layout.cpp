@@ -129,6 +129,7 @@ class Locator {
           .record = type, .member = std::string(member.die.name()), .type = member.die.type()};
       if (member.die.tag() == DW_TAG_inheritance) step.member.clear();
       step.offset = offset - member.offset;
+      step.in_record = offset;
       Path path;
       if (member.bits) {
         if (reach.stride != 0 || offset >= member.offset + member.size ||
@@ -156,7 +157,7 @@ class Locator {
 
   // Bit-fields that share the bytes, or members of a union that fit alike: "ready|done".
   static Path any_of(const std::vector<Path>& paths, const Die& record) {
-    Step step{.record = paths.front().root};
+    Step step{.record = paths.front().root, .in_record = paths.front().steps.front().in_record};
     for (const Path& path : paths) {
       const auto named =
           std::ranges::find_if(path.steps, [](auto& s) { return !s.member.empty(); });

@@ -24,6 +24,7 @@ struct Step {
   uint64_t element_size = 0;
   Die type;                 // where the step arrives
   uint64_t offset = 0;      // of the bytes in that
+  uint64_t in_record = 0;   // and in the record
   bool bytes_only = false;  // the array is a library's raw storage
 };
 

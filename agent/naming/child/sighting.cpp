@@ -87,7 +87,7 @@ DataName name_by_variable(const Sighting& sighting) {
         is_library_function(sighting.function)))) {
     return {};
   }
-  DataName name = name_in_variable(sighting.variable, sighting.path, {});
+  DataName name = name_in_variable(sighting.variable, sighting.path);
   name.thread_local_storage = sighting.storage == Sighting::Storage::thread;
   return name;
 }
@@ -137,6 +137,7 @@ Path in_sequence(const Pointee& pointee, Reach reach) {
   const bool numbers = extent > 1 && is_bare(path) && index >= 0 && index < kMaxConstantIndex;
   if (pointee.count != Pointee::Count::many && !walks && !numbers) return {};
   Step element{.element_size = static_cast<uint64_t>(extent), .type = pointee.type};
+  element.offset = inside;
   if (reach.stride == 0 && index >= 0) element.index = index;
   path.steps.insert(path.steps.begin(), element);
   return path;

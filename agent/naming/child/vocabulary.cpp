@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <span>
+#include <string>
 #include <utility>
 
 namespace lw::naming {

@@ -35,7 +35,7 @@ TEST(CodeNames, LookPastInlinedLibraryCodeAndOutOfLockFunctions) {
   EXPECT_EQ(atomic.site.file, source);
   EXPECT_EQ(atomic.language, "c++");
   EXPECT_EQ(of("Ring<char, 8>.head").site.function, "shop::Ring<char, 8>::push");
-  EXPECT_EQ(of("Store.totals[]").data.array, "Store.totals");
+  EXPECT_EQ(of("Store.totals[]").data.enclosures.at(0).array, "Store.totals");
   EXPECT_EQ(of("Traffic.out.value").data.field, "out");
   EXPECT_EQ(of("total").site.function, "shop::lambdas::{lambda}");
 

@@ -33,6 +33,44 @@ TEST(Verdict, DataUnderALockIsSharedAsTrulyAsTheLock) {
   EXPECT_THAT(verdicts({lock(1), lock(2), {1, 40}, {2, 40}}), ElementsAre(true_sharing));
 }
 
+TEST(Verdict, FollowsTasksThatMoveBetweenThreads) {
+  Scene own;
+  Scene common;
+  Scene both;
+  for (int round = 0; round < 20; ++round) {
+    const int a = 1 + round % 2;
+    const int b = 3 - a;
+    own.play({{a, 0}, {b, 8}}, 10);
+    common.play({{a, 0}, {b, 0}}, 10);
+    both.play({{a, 0}, {b, 0}, {a, 8}, {b, 16}}, 10);
+  }
+  EXPECT_THAT(own.verdicts(), ElementsAre(false_sharing));
+  EXPECT_THAT(common.verdicts(), ElementsAre(true_sharing));
+  EXPECT_THAT(both.verdicts(), ElementsAre(mixed));
+}
+
+TEST(Verdict, DoesNotSetAThreadAgainstThoseThatCameBefore) {
+  for (const unsigned second : {0, 8}) {
+    Scene scene;
+    for (int tid = 1; tid < 100; tid += 2) {
+      scene.play({{.tid = tid, .cpu = tid / 2 % 2}, {.tid = tid + 1, .offset = second, .cpu = 2}},
+                 1);
+      scene.process->threads[tid].exited = scene.process->threads[tid + 1].exited = true;
+    }
+    EXPECT_THAT(scene.verdicts(), ElementsAre(second ? false_sharing : true_sharing));
+  }
+}
+
+TEST(Verdict, IsTrueForFieldsThatAllUseAtRandom) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 100; ++round) {
+    Scene scene;
+    const unsigned fields = 2 + random() % 7;
+    for (int i = 0; i < 1000; ++i) scene.sample({1 + i % 2, unsigned(random() % fields * 8)});
+    ASSERT_THAT(scene.verdicts(), ElementsAre(true_sharing)) << round;
+  }
+}
+
 TEST(Verdict, IsLeftOpenWhereUnknownSizesMayOverlap) {
   EXPECT_THAT(verdicts({{1, 0, LW_OP_RMW, 0}, {2, 4, LW_OP_RMW, 0}}), ElementsAre(contended));
   EXPECT_THAT(verdicts({{1, 0, LW_OP_RMW, 0}, {2, 8, LW_OP_RMW, 0}}), ElementsAre(false_sharing));
@@ -118,6 +156,19 @@ TEST(Watchpoints, HaveTheLastWord) {
   EXPECT_THAT(scene.verdicts(), IsEmpty());
   scene.line().watch = {.handovers = 100, .confirmed = 1};
   EXPECT_THAT(scene.verdicts(kWatching), ElementsAre(false_sharing));
+}
+
+TEST(Watchpoints, OnOneHotLineVouchForItsLikesThatInterleave) {
+  Scene scene;
+  for (const uint64_t line : {kLine, kLine + 64}) {
+    scene.play({{.tid = 1, .line = line}, {.tid = 2, .offset = 8, .line = line}});
+    scene.line(line).watch = {.cleared = 3};
+  }
+  scene.play({{.tid = 1, .line = kLine + 128}, {.tid = 2, .offset = 8, .line = kLine + 128}}, 2,
+             50);
+  EXPECT_THAT(scene.verdicts(), IsEmpty());
+  scene.line().watch = {.handovers = 100, .confirmed = 1};
+  EXPECT_THAT(scene.verdicts(), ElementsAre(false_sharing, false_sharing));
 }
 
 TEST(Watchpoints, NeverGoToAKernelAddress) {

@@ -37,10 +37,36 @@ TEST(Fix, AlignsTheLaterFieldInTheProgramsLanguage) {
   EXPECT_EQ(fix({{1, 0}, {2, 8}}, data, "rust"), move + "wrap it in a #[repr(align(64))] struct.");
 }
 
+DataName within(const std::string& text, std::vector<Enclosure> enclosures) {
+  return {.text = text, .enclosures = std::move(enclosures)};
+}
+
 TEST(Fix, PadsElementsWhoseIndexesAreNotKnown) {
-  const DataName count{.text = "counts[]", .array = "counts", .element_size = 8};
+  const DataName count = within("counts[]", {{"counts", "long", 8}});
   EXPECT_EQ(fix({{1, 0}, {2, 8}}, {{0, count}, {8, count}}),
             "Pad each element of `counts` from 8 to 64 bytes, and align them: alignas(64).");
+}
+
+TEST(Fix, PadsTheOutermostElementsThatMeet) {
+  const DataName last = within("rows[0][11]", {{"rows", "long", 96, 88}, {"rows[0]", "long", 8}});
+  const DataName next = within("rows[1][0]", {{"rows", "long", 96, 0}, {"rows[1]", "long", 8}});
+  EXPECT_EQ(fix({{1, 24}, {2, 32}}, {{24, last}, {32, next}}),
+            "Pad each element of `rows` from 96 to 128 bytes, and align them: alignas(64).");
+}
+
+TEST(Fix, TellsNeighbouringObjectsFromFieldsOfOne) {
+  const DataName sum = within("Job.sum", {{"", "Job", 16, 0}});
+  const DataName count = within("Job.count", {{"", "Job", 16, 8}});
+  EXPECT_TRUE(fix({{1, 0}, {2, 8}}, {{0, sum}, {8, count}}).starts_with("Put `Job.count` on"));
+  const std::string part = "Objects of `Job` lie side by side.";
+  EXPECT_TRUE(fix({{1, 8}, {2, 16}}, {{8, count}, {16, sum}}).starts_with(part));
+  EXPECT_TRUE(fix({{1, 0}, {2, 16}}, {{0, sum}, {16, sum}}).starts_with(part));
+}
+
+TEST(Fix, GathersInterleavedElementsIntoBlocks) {
+  const DataName out = within("out[]", {{"out", "long", 8}});
+  EXPECT_TRUE(fix({{1, 0}, {2, 8}, {1, 16}, {2, 24}}, {{0, out}, {8, out}, {16, out}, {24, out}})
+                  .starts_with("Give each thread a block of `out` in one piece"));
 }
 
 TEST(Fix, SpeaksOfOffsetsWithoutNames) {
@@ -50,10 +76,7 @@ TEST(Fix, SpeaksOfOffsetsWithoutNames) {
 
 TEST(Fix, PadsTheElementsOfAnArray) {
   std::map<unsigned, DataName> data = {{0, {.text = "slots[0].n"}}, {16, {.text = "slots[1].n"}}};
-  for (auto& [offset, name] : data) {
-    name.array = "slots";
-    name.element_size = 16;
-  }
+  for (auto& [offset, name] : data) name.enclosures = {{"slots", "Slot", 16}};
   EXPECT_EQ(fix({{1, 0}, {2, 16}}, data),
             "Pad each element of `slots` from 16 to 64 bytes, and align them: alignas(64).");
 }
