@@ -18,6 +18,7 @@ constexpr double kTellingMeetings = 8;
 struct Meetings {
   double expected = 0;  // if every thread used its bytes all the time
   double seen = 0;
+  bool several_threads = false;
 };
 
 // Whoever holds a lock is never seen at its data together with those who wait for it.
@@ -48,6 +49,7 @@ std::array<Meetings, kOffsets> meetings_by_offset(const Line& line) {
     const double others_here = at_offset[use.offset] - of_thread_at_offset[{use.tid, use.offset}];
     if (others > 0) meetings[use.offset].expected += use.in_company * others_here / others;
     meetings[use.offset].seen += use.met_at_bytes;
+    meetings[use.offset].several_threads |= others_here > 0;
   }
   return meetings;
 }
@@ -60,8 +62,8 @@ std::bitset<kOffsets> handed_on(const Line& line) {
   std::bitset<kOffsets> offsets;
   Meetings sum;
   for (size_t offset = 0; offset < kOffsets; ++offset) {
-    const auto [expected, seen] = meetings[offset];
-    if (expected <= 0 || (expected >= 3 && 2 * seen > expected)) continue;
+    const auto [expected, seen, several_threads] = meetings[offset];
+    if (!several_threads || (expected >= 3 && 2 * seen > expected)) continue;
     offsets.set(offset);
     sum = {sum.expected + expected, sum.seen + seen};
   }

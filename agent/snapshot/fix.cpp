@@ -176,8 +176,13 @@ std::string shard(const std::vector<Field>& fields) {
                        field.label);
   }
   if (field.writers.size() > 1) {
+    std::string label = field.label;
+    for (const Field& other : fields) {
+      const Enclosure* kind = other.writers.size() > 1 ? kind_that_parts(field, other) : nullptr;
+      if (kind && !kind->array.empty()) label = fmt::format("`{}`", kind->array);
+    }
     return fmt::format("Shard {}: give each thread its own copy, and combine them when reading.",
-                       field.label);
+                       label);
   }
   return fmt::format("Write {} less often, or let its readers keep a copy for longer.",
                      field.label);

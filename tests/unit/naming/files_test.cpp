@@ -71,7 +71,7 @@ class Files : public testing::Test {
 TEST_F(Files, NamesGlobalsDownToTheElement) {
   const DataName element = ask(about_global(library, "matrix", (2 * 5 + 3) * 4, 4)).data;
   EXPECT_EQ(element.text, "matrix[2][3]");
-  EXPECT_EQ(element.enclosures.at(0).size, 4);
+  EXPECT_EQ(element.enclosures.back().size, 4);
   const DataName lock = ask(about_global(library, "origin", 48 + 8, 4)).data;
   EXPECT_EQ(lock.text, "origin.lock");
   EXPECT_EQ(lock.variable, "origin");

@@ -86,6 +86,12 @@ TEST(Fix, SplitsReadMostlyFromWrittenFields) {
                   .starts_with("Split read-mostly `limit` from written `used`."));
 }
 
+TEST(Fix, ShardsAWholeArrayThatAllWrite) {
+  const std::map<unsigned, DataName> data = {{0, within("bins[0]", {{"bins", "long", 8}})},
+                                             {8, within("bins[1]", {{"bins", "long", 8}})}};
+  EXPECT_TRUE(fix({{1, 0}, {2, 0}, {1, 8}, {2, 8}}, data).starts_with("Shard `bins`:"));
+}
+
 TEST(Fix, NeverPadsWhatIsTrulyShared) {
   EXPECT_EQ(fix({{1, 0}, {2, 0}}, {{0, field("hits")}}),
             "Shard `hits`: give each thread its own copy, and combine them when reading. "
