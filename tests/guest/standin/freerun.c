@@ -46,7 +46,7 @@ static struct line touch(u64 address, bool writes) {
   struct line before = {.holders = me};
   struct page* page;
   if (!get_user_page_fast_only(address, 0, &page)) return before;
-  before.physical = page_to_phys(page) + (offset_in_page(address) & ~63);
+  before.physical = PFN_PHYS(page_to_pfn(page)) + (offset_in_page(address) & ~63);
   put_page(page);
 
   raw_spin_lock(&lines_lock);
