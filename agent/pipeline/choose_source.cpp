@@ -45,6 +45,12 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
   if (!timer) {
     pmu::spare_nohz_full(options.roots, !options.request.frequency && request.specs.empty(), plan);
   }
+  const CpuList spared = system_cpus(options.roots, "nohz_full");
+  if (options.selection.cpus.empty() && !spared.empty()) {
+    chosen.notes.push_back(
+        fmt::format("The CPUs in nohz_full ({}) are not sampled. To include them, name them in -C.",
+                    format_cpu_list(spared)));
+  }
   chosen.notes.insert(chosen.notes.end(), plan.notes.begin(), plan.notes.end());
   chosen.source = LW_TRY(Source::open({.roots = options.roots,
                                        .selection = options.selection,

@@ -89,7 +89,10 @@ def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     assert accounted(report) == accounting(taken, counters(rows)["samples"])
     assert ("local_hitm" in report["totals"]) == (guest.spec.profile != "zen3")
 
-    assert [(int(line["address"], 16), line["verdict"]) for line in report["lines"]] == [
+    # Lines with HITMs but no writer in sight are findings too, without a verdict.
+    found = [(int(line["address"], 16), line["verdict"]) for line in report["lines"]]
+    assert found[0][0] == streams.HOT_LINE
+    assert [line for line in found if line[1] != "contended"] == [
         (streams.HOT_LINE, "false_sharing"),
         (lukewarm, "true_sharing"),
     ]

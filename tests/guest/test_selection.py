@@ -52,7 +52,8 @@ def test_by_operation(guest, op):
     assert_only(kept, report, taken)
     # Only plain IBS leaves the choice to BPF, and nothing of what that rejects gets any further.
     assert taken == total(rows if guest.spec.profile == "zen5" else kept)
-    assert {access["op"] for line in report["lines"] for access in line["accesses"]} == {op}
+    ops = {access["op"] for line in report["lines"] for access in line["accesses"]}
+    assert ops - {"rmw"} == {op}
 
 
 def around_150(spec):

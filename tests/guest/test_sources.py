@@ -10,7 +10,7 @@ from guest.lab.script import Row, opened_events, play, player
 from guest.lab.tools import make_busy
 from harness import in_cgroup, wait_for
 
-SPIN = ["sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"]
+SPIN = ["taskset", "-c", "0", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"]
 SPIN_FOR_EVER = ["sh", "-c", "while :; do :; done"]
 
 
@@ -89,6 +89,7 @@ def test_nohz_full_cpus_are_left_alone_unless_named(guest):
     metrics = agent.scrape_until(lambda m: samples(m, "/on0") >= 50, "samples of CPU 0")
     assert metrics.total("linewatch_sampled_cpus") == 1
     assert samples(metrics, "/on1") == 0
+    assert "nohz_full (1) are not sampled" in agent.job.stderr
     agent.stop()
 
     serve(guest, "-C", "0,1").scrape_until(lambda m: samples(m, "/on1"), "samples of CPU 1")

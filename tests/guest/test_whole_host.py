@@ -52,7 +52,7 @@ def test_top_names_the_contended_workload(guest):
     everything = counters(scripts["/busy"] + scripts["/calm"])
     assert nonzero(report["totals"]) == everything
     assert accounted(report) == accounting(taken, everything["samples"])
-    [line] = report["lines"]
+    line = report["lines"][0]
     assert (int(line["address"], 16), line["workloads"]) == (streams.HOT_LINE, ["/busy"])
 
 

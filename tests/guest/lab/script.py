@@ -11,6 +11,7 @@ from guest.lab.sources import Source
 # Where the player maps 256 MB.
 ARENA = 0x10_0000_0000
 OTHER_CODE = 1
+UNMAPPED_CODE = 0x20_0000_0000
 KERNEL_CODE = 0xFFFF_FFFF_8100_0000
 KERNEL_DATA = 0xFFFF_8880_0100_0000
 

@@ -2,7 +2,7 @@
 
 from guest.lab import sources
 from guest.lab.profiles import Spec
-from guest.lab.script import ARENA, Row
+from guest.lab.script import ARENA, UNMAPPED_CODE, Row
 from guest.lab.sources import Source
 
 HOT_LINE = ARENA + 0x1000
@@ -54,7 +54,7 @@ def assorted(values: list[Source], count: int) -> list[Row]:
         for cpu in (0, 1):
             share = count // (2 * len(values)) + 1 + 7 * index + cpu
             address = ARENA + 0x10_0000 * (cpu + 1) + 256 * index
-            rows.append(Row(source, share, cpu, address, latency=40 + 5 * index))
+            rows.append(Row(source, share, cpu, address, latency=40 + 5 * index, ip=UNMAPPED_CODE))
     return rows
 
 

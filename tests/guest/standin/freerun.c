@@ -2,7 +2,6 @@
 // Samples whatever runs, without a script: /sys/module/standin/parameters/freerun.
 // The emulator interrupts only after a jump, so a timer merely starts a walk of single steps, and
 // the instructions on that walk are the samples.
-#include <asm/debugreg.h>
 #include <asm/irq_regs.h>
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
@@ -10,6 +9,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/random.h>
+#include <uapi/asm/debugreg.h>
 
 #include "standin.h"
 
