@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "sources/kernel_traits.h"
 #include "sys/usage.h"
 
 namespace lw {
@@ -48,7 +49,11 @@ Prober::Prober(Parts parts)
     : parts_(std::move(parts)),
       machine_(policy_of(parts_.options).machine_part *
                    std::max(1U, parts_.source.event_set().sampled_cpus()),
-               30ms) {}
+               30ms) {
+  if (kernel_traits(parts_.options.roots).hangs_on_limited_clock) {
+    failure_ = Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
+  }
+}
 
 // A probe under way comes first, then lines never probed, then those due again.
 const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {

@@ -1,7 +1,6 @@
 #include "sources/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <malloc.h>
@@ -12,6 +11,7 @@
 #include <cstdlib>
 
 #include "linewatch.skel.h"
+#include "sources/kernel_traits.h"
 #include "sources/refusal.h"
 
 namespace lw {
@@ -29,35 +29,21 @@ Result<std::span<T>> map_array(const bpf_map* map, std::vector<Mapped>& owner) {
   return std::span(reinterpret_cast<T*>(owner.back().get()), count);
 }
 
-bool samples_have_flags(const std::string& btf_path) {
-  const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse_raw(btf_path.c_str()), btf__free);
-  const int id =
-      types ? btf__find_by_name_kind(types.get(), "perf_sample_data", BTF_KIND_STRUCT) : 0;
-  if (id <= 0) return false;
-  const btf_type* type = btf__type_by_id(types.get(), id);
-  for (const btf_member& member : std::span(btf_members(type), btf_vlen(type))) {
-    if (std::string_view(btf__name_by_offset(types.get(), member.name_off)) == "sample_flags") {
-      return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Programs::~Programs() = default;
 
 Result<std::unique_ptr<Programs>> Programs::load(const Settings& settings) {
-  const std::string btf_path = settings.roots.sys + "/kernel/btf/vmlinux";
-  if (::access(btf_path.c_str(), R_OK) != 0) return missing_btf(btf_path);
-  if (settings.needs_sample_flags && !samples_have_flags(btf_path)) {
+  const std::string types = btf_path(settings.roots);
+  if (::access(types.c_str(), R_OK) != 0) return missing_btf(types);
+  if (settings.needs_sample_flags && !kernel_traits(settings.roots).decodes_ibs) {
     return Error{.message = "this kernel's IBS driver does not decode memory accesses",
                  .fix = "Use Linux 6.1 or later",
                  .code = ENOSYS};
   }
 
   libbpf_set_print(print_if_debugging);
-  const bpf_object_open_opts options = {.sz = sizeof(options), .btf_custom_path = btf_path.c_str()};
+  const bpf_object_open_opts options = {.sz = sizeof(options), .btf_custom_path = types.c_str()};
   std::unique_ptr<Programs> programs(new Programs);
   programs->skeleton_ = {linewatch_bpf__open_opts(&options), linewatch_bpf__destroy};
   if (!programs->skeleton_) return system_error("cannot open the BPF object");

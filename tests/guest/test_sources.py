@@ -4,7 +4,7 @@ import json
 
 from guest.lab import streams
 from guest.lab.cgroups import MOUNTS, new_cgroup
-from guest.lab.product import accounted, linewatch, report_of, sampled_counters, serve
+from guest.lab.product import accounted, linewatch, profile, report_of, sampled_counters, serve
 from guest.lab.profiles import KERNELS, Spec, on, on_specs
 from guest.lab.script import Row, opened_events, play, player
 from guest.lab.tools import make_busy
@@ -62,6 +62,15 @@ if "5.10" in KERNELS:
     def test_ibs_is_passed_over_where_the_driver_decodes_nothing(guest):
         report = assert_the_timer_stands_in(guest, "ibs", "old_kernel")
         assert "does not decode" in report["sources"][0]["detail"]
+
+
+@on("zen3")
+def test_no_watchpoint_is_set_on_a_release_that_would_hang(guest):
+    release = "/proc/sys/kernel/osrelease"
+    guest.change(["mount", "--bind", guest.put("6.17.1-300\n"), release], undo=f"umount {release}")
+    report, _ = profile(guest, player(guest, streams.contended(guest.spec, 1000), touch=100))
+    assert report["watchpoints"]["bursts"] == 0 and "can hang" in str(report["notes"])
+    assert [line["verdict"] for line in report["lines"]] == ["false_sharing"]
 
 
 @on("alder_lake")
