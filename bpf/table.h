@@ -119,7 +119,10 @@ LW_INLINE struct lw_entry* lw_record(struct lw_table* table, const struct lw_sam
   __u64 way = lw_way(set, tag, table->taken);
   LW_OPAQUE(way);
   way %= LW_WAYS;
-  struct lw_entry* entry = &table->entries[set_index * LW_WAYS + way];
+  // The compiler adds with an OR, after which older verifiers know no bounds.
+  __u64 entry_index = set_index * LW_WAYS + way;
+  LW_OPAQUE(entry_index);
+  struct lw_entry* entry = &table->entries[entry_index % (LW_SETS * LW_WAYS)];
 
   const int is_new = set->tags[way] != tag || entry->sample.addr != sample->addr ||
                      entry->sample.ip != sample->ip || entry->sample.tid != sample->tid;

@@ -19,7 +19,7 @@ std::string btf_path(const Roots& roots);
 // Without BTF, nothing is known.
 KernelTraits kernel_traits(const Roots& roots);
 
-// Linux 6.16.8 began to stop such a clock from within its own timer, which then waits for itself;
+// Linux 6.16 began to stop such a clock from within its own timer, which then waits for itself;
 // 6.17.8 and 6.18 mended that. Distributions carry both changes to other numbers, so functions that
 // came just before the fault and just after the cure count too.
 bool hangs_on_limited_clock(std::string_view release, bool throttles_groups, bool destroys_timers);

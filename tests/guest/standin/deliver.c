@@ -2,6 +2,7 @@
 // Hands operations to the kernel's overflow code, from a real NMI.
 #include <asm/apic.h>
 #include <asm/nmi.h>
+#include <asm/sync_core.h>
 #include <linux/kprobes.h>
 #include <linux/sched/task_stack.h>
 
@@ -105,19 +106,31 @@ static int on_nmi(unsigned int type, struct pt_regs* regs) {
   return NMI_HANDLED;
 }
 
+static void send_nmi(int cpu) {
+#if KERNEL_FROM(6, 6)
+  __apic_send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
+#else
+  apic->send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
+#endif
+}
+
 int deliver(const struct standin_batch* batch) {
   struct request request = {.batch = batch};
   if (cmpxchg(per_cpu_ptr(&pending, batch->cpu), NULL, &request)) return -EBUSY;
-#if KERNEL_FROM(6, 6)
-  __apic_send_IPI_mask(cpumask_of(batch->cpu), NMI_VECTOR);
-#else
-  apic->send_IPI_mask(cpumask_of(batch->cpu), NMI_VECTOR);
-#endif
+  send_nmi(batch->cpu);
   if (smp_load_acquire(&request.done)) return request.taken;
 
-  const u64 deadline = ktime_get_mono_fast_ns() + NMI_TIMEOUT_NS;
-  while (!smp_load_acquire(&request.done)) {
-    if (ktime_get_mono_fast_ns() > deadline) panic("standin: no NMI on CPU %d", batch->cpu);
+  const u64 start = ktime_get_mono_fast_ns();
+  for (u64 repeats = 1; !smp_load_acquire(&request.done);) {
+    const u64 waited = ktime_get_mono_fast_ns() - start;
+    if (waited > NMI_TIMEOUT_NS) panic("standin: no NMI on CPU %d", batch->cpu);
+    // Now and then the emulator leaves NMIs blocked, or drops one.
+    if (waited > repeats * NSEC_PER_SEC && READ_ONCE(per_cpu(pending, batch->cpu))) {
+      pr_info("standin: repeating an NMI\n");
+      repeats++;
+      iret_to_self();
+      send_nmi(batch->cpu);
+    }
   }
   return request.taken;
 }
