@@ -24,6 +24,8 @@ enum lw_field {
 #define LW_FOREIGN_TASK 0x40000000U
 // Set in the id of a cgroup on a v1 hierarchy, where ids repeat those of v2.
 #define LW_CGROUP_V1 (1ULL << 63)
+// A recording may not say where a sample was taken.
+#define LW_UNKNOWN_CPU 0xffffU
 
 struct lw_sample {
   __u64 time;  // CLOCK_MONOTONIC, ns

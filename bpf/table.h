@@ -64,6 +64,16 @@ LW_INLINE __u64 lw_mix(__u64 hash, __u64 word) {
   return hash ^ (hash >> 32);
 }
 
+LW_INLINE void lw_add_to_row(struct lw_row* row, const struct lw_sample* sample) {
+  __u64 bucket = lw_bucket(sample->latency);
+  LW_OPAQUE(bucket);
+  if (bucket < LW_BUCKETS) row->buckets[bucket]++;
+  row->samples++;
+  row->periods += sample->period;
+  row->latency += sample->latency;
+  row->cost += sample->latency * sample->period;
+}
+
 // Returns 0 if no row was free.
 LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, __u64 sample_class) {
   const __u64 key = sample_class | (__u64)sample->event << LW_EVENT_SHIFT;
@@ -75,16 +85,10 @@ LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, _
     struct lw_row* row = &table->rows[index];
     if (row->key && (row->key != key || row->cgroup != sample->cgroup)) continue;
 
-    __u64 bucket = lw_bucket(sample->latency);
-    LW_OPAQUE(bucket);
-    if (bucket < LW_BUCKETS) row->buckets[bucket]++;
     row->key = key;
     row->cgroup = sample->cgroup;
     row->pid = sample->pid;
-    row->samples++;
-    row->periods += sample->period;
-    row->latency += sample->latency;
-    row->cost += sample->latency * sample->period;
+    lw_add_to_row(row, sample);
     return 1;
   }
   table->rows_full++;

@@ -206,6 +206,7 @@ void describe(auto& io, snapshot::Snapshot& report) {
   io.group(
       "totals", [&](auto& in) { in.counters(report.totals, report.measured); }, Presence::required);
   io.measured = report.measured;
+  if (io.wants(report.show_all)) io.key("show_all", report.show_all);
   io.key("lines", report.findings, Presence::required);
   if (io.wants(known(report.accounting))) {
     io.group("accounting",

@@ -224,9 +224,10 @@ std::string render_text(const Snapshot& snapshot, const Comparison* comparison) 
   const Snapshot run = harmless(snapshot);
   std::string out;
   if (comparison) put_comparison(out, run, *comparison);
-  for (size_t i = 0; i < std::min(run.findings.size(), kMaxFindings); ++i) put_finding(out, run, i);
+  const size_t shown = run.show_all ? run.findings.size() : kMaxFindings;
+  for (size_t i = 0; i < std::min(run.findings.size(), shown); ++i) put_finding(out, run, i);
   const std::string closing =
-      run.findings.empty() ? words::nothing_found(run) : words::more_findings(run, kMaxFindings);
+      run.findings.empty() ? words::nothing_found(run) : words::more_findings(run, shown);
   if (!closing.empty()) {
     put_wrapped(out, "", closing);
     out += '\n';

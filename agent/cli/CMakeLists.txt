@@ -1,4 +1,4 @@
-lw_library(cli lw_daemon)
+lw_library(cli lw_daemon lw_recording)
 target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json)
 # Most of the time that CLI11 and JSON take to compile goes into optimising code that runs once.
 set_source_files_properties(arguments.cpp doctor.cpp list.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "snapshot/view.h"
 #include "sys/cpus.h"
 
 namespace lw::cli {
@@ -78,17 +79,22 @@ void add_ldlat(CLI::App& app, Arguments& to) {
       ->type_name("CYCLES");
 }
 
-void add_events(CLI::App& app, Arguments& to) {
-  app.option_defaults()->group("What to sample");
+void add_kinds(CLI::App& app, Arguments& to) {
   add_list(app, "-t,--type", to.operations, "load, store or ldst; both by default")
       ->delimiter(',')
       ->transform(one_of({"load", "store", "ldst"}))
       ->type_name("OP,...");
-  add_list(app, "-e,--event", to.events, "A name from `linewatch list`, or pmu/term=value/")
-      ->type_name("EVENT");
   add_ldlat(app, to);
   auto* user = app.add_flag("-u,--all-user", to.user_only, "Only user code");
   app.add_flag("-k,--all-kernel", to.kernel_only, "Only kernel code")->excludes(user);
+  app.add_flag("--double-cl", to.double_lines, "Treat each 128-byte pair of lines as one");
+}
+
+void add_events(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("What to sample");
+  add_kinds(app, to);
+  add_list(app, "-e,--event", to.events, "A name from `linewatch list`, or pmu/term=value/")
+      ->type_name("EVENT");
   auto* rate = app.add_option("-F,--freq", to.frequency, "Samples a second, on each CPU")
                    ->transform(whole_number(1, 1'000'000))
                    ->type_name("HZ");
@@ -108,7 +114,6 @@ void add_sampling(CLI::App& app, Arguments& to) {
   add_selection(app, to);
   add_events(app, to);
   add_source(app, to);
-  app.add_flag("--double-cl", to.double_lines, "Treat each 128-byte pair of lines as one");
   app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
   add_roots(app, to);
 
@@ -122,6 +127,11 @@ void add_report(CLI::App& app, Arguments& to) {
   app.add_option("--format", to.format, "text (the default), json or html")
       ->transform(one_of({"text", "json", "html"}))
       ->type_name("FORMAT");
+  app.add_flag("--show-all", to.show_all, "Each line on its own, however little it costs");
+  app.add_option("--sort", to.sort,
+                 "share (the default), hitm, local_hitm, remote_hitm, peer or samples")
+      ->transform(one_of({kSortKeys.begin(), kSortKeys.end()}))
+      ->type_name("KEY");
   app.add_option("-o,--output", to.output, "Write it to this file")->type_name("FILE");
   app.add_option("--baseline", to.baseline, "Compare with an earlier JSON report")
       ->type_name("FILE");
@@ -161,11 +171,19 @@ void define_serve(CLI::App& app, Arguments& to) {
 }
 
 void define_report(CLI::App& app, Arguments& to) {
-  app.add_option("file,-i,--input", to.input, "The file, or - for standard input")
-      ->type_name("FILE")
-      ->required();
+  app.add_option("file,-i,--input", to.input, "perf.data by default; - for standard input")
+      ->type_name("FILE");
+  add_selection(app, to);
+  app.option_defaults()->group("Which samples of a recording");
+  add_kinds(app, to);
+  app.option_defaults()->group("Where a recording's binaries are");
+  app.add_option("--symfs", to.symfs, "Stands in for the recorded machine's /")->type_name("DIR");
+  app.add_option("--buildid-dir", to.build_id_cache, "perf's build-id cache; ~/.debug by default")
+      ->type_name("DIR");
   add_report(app, to);
   app.footer(R"(Examples:
+  perf c2c record -- ./app && linewatch report      # from perf.data
+  linewatch report -i db.data --show-all --sort hitm  # perf c2c's table
   linewatch report old.json --format html -o old.html
   linewatch report new.json --baseline old.json     # what changed?)");
 }
@@ -206,7 +224,7 @@ constexpr std::array kCommands = {
     Command{"run", "Profile a command, report, and exit with its status", define_run, run},
     Command{"top", "Profile what is running, and report", define_top, top},
     Command{"serve", "Keep profiling, and publish metrics for Prometheus", define_serve, serve},
-    Command{"report", "Show a saved report", define_report, report},
+    Command{"report", "Report from a perf.data, or show a saved report", define_report, report},
     Command{"list", "Show the memory events, and whether this machine has them", define_list, list},
     Command{"doctor", "Test linewatch on this machine, and say what to fix", define_doctor, doctor},
 };

@@ -40,7 +40,11 @@ struct Arguments {
 
   // Where the answer goes.
   std::string format = "text";
+  bool show_all = false;
+  std::optional<std::string> sort;
   std::optional<std::string> input;
+  std::optional<std::string> symfs;
+  std::optional<std::string> build_id_cache;
   std::optional<std::string> output;
   std::optional<std::string> baseline;
   std::string listen = "127.0.0.1:10064";

@@ -46,17 +46,14 @@ Result<int> find_process(const Roots& roots, int id) {
 }
 
 Result<CpuList> find_cpus(const Roots& roots, const std::string& text) {
-  const Result<CpuList> cpus = parse_cpu_list(text);
-  if (!cpus || cpus->empty()) {
-    return usage_error(fmt::format("-C \"{}\" is not a list of CPUs", text), "Write it like 0-3,8");
-  }
+  const CpuList cpus = LW_TRY(cpus_from(text));
   const CpuList present = system_cpus(roots, "present");
-  for (const int cpu : *cpus) {
+  for (const int cpu : cpus) {
     if (std::ranges::binary_search(present, cpu)) continue;
     return usage_error(fmt::format("there is no CPU {}", cpu),
                        "Give -C some of " + format_cpu_list(present));
   }
-  return *cpus;
+  return cpus;
 }
 
 Result<Selection> selection_from(const Roots& roots, const Arguments& arguments) {
@@ -69,6 +66,8 @@ Result<Selection> selection_from(const Roots& roots, const Arguments& arguments)
   if (arguments.cpus) selection.cpus = LW_TRY(find_cpus(roots, *arguments.cpus));
   return selection;
 }
+
+}  // namespace
 
 pmu::Request request_from(const Arguments& arguments) {
   unsigned ops = 0;
@@ -84,7 +83,15 @@ pmu::Request request_from(const Arguments& arguments) {
           .frequency = arguments.frequency.value_or(0)};
 }
 
-}  // namespace
+Result<CpuList> cpus_from(const std::string& text) {
+  Result<CpuList> cpus = parse_cpu_list(text);
+  if (cpus && !cpus->empty()) return cpus;
+  return usage_error(fmt::format("-C \"{}\" is not a list of CPUs", text), "Write it like 0-3,8");
+}
+
+View view_from(const Arguments& arguments) {
+  return {arguments.show_all, arguments.sort.value_or(View().sort)};
+}
 
 Result<Options> options_from(const Arguments& arguments) {
   LW_TRY(check_directory(arguments.roots.sys, "--sysfs"));
@@ -97,6 +104,7 @@ Result<Options> options_from(const Arguments& arguments) {
                   .source = arguments.source,
                   .watchpoints = !arguments.no_watchpoints,
                   .double_lines = arguments.double_lines,
+                  .view = view_from(arguments),
                   .least_cpus = arguments.allocate_cpus};
   if (arguments.drain_milliseconds) {
     options.drain_interval = from_seconds(*arguments.drain_milliseconds / 1000);

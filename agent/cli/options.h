@@ -5,6 +5,10 @@
 
 namespace lw::cli {
 
+pmu::Request request_from(const Arguments& arguments);
+Result<CpuList> cpus_from(const std::string& text);
+View view_from(const Arguments& arguments);
+
 // Checks the arguments against this machine: that the processes, cgroup and CPUs exist.
 Result<Options> options_from(const Arguments& arguments);
 

@@ -17,24 +17,36 @@ void tell(std::string_view text) {
   (void)write_all(STDERR_FILENO, fmt::format("linewatch: {}\n", harmless(text)));
 }
 
-Result<snapshot::Snapshot> read_report(const std::string& path) {
-  const std::string name = path == "-" ? "standard input" : path;
-  const Result<std::string> text =
-      path == "-" ? read_all(STDIN_FILENO, name, kMaxJsonBytes) : read_file(path, kMaxJsonBytes);
+Result<InputFile> open_input(const std::string& path) {
+  InputFile file{Fd(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)),
+                 path == "-" ? "standard input" : path};
+  if (file.fd) return file;
+  const bool is_private = errno == EACCES;
+  return Error{system_error("cannot read " + file.name).message,
+               is_private ? "Only its owner may read what perf or linewatch wrote: chown it"
+                          : "Give a perf.data, or a report saved with --format json"};
+}
+
+Result<snapshot::Snapshot> read_report(const InputFile& file, const std::string& head) {
+  const Result<std::string> text = read_all(file.fd.get(), file.name, kMaxJsonBytes - head.size());
   if (!text && text.error().code == EFBIG) {
-    return Error{.message = fmt::format("{} is over {} MB", name, kMaxJsonBytes >> 20),
+    return Error{.message = fmt::format("{} is over {} MB", file.name, kMaxJsonBytes >> 20),
                  .fix = "Give a report saved with --format json"};
   }
   if (!text) return Error{text.error().message, "Give a report saved with --format json"};
-  Result<snapshot::Snapshot> report = parse_json(*text);
-  if (!report) report.error().message = name + ": " + report.error().message;
+  Result<snapshot::Snapshot> report = parse_json(head + *text);
+  if (!report) report.error().message = file.name + ": " + report.error().message;
   return report;
 }
 
 Result<Output> Output::open(const Arguments& arguments) {
   Output output;
   output.format_ = arguments.format;
-  if (arguments.baseline) output.baseline_ = LW_TRY(read_report(*arguments.baseline));
+  if (arguments.baseline) {
+    const InputFile file = LW_TRY(open_input(*arguments.baseline));
+    output.baseline_ = LW_TRY(read_report(file));
+  }
   if (arguments.output.value_or("-") == "-") return output;
 
   output.path_ = *arguments.output;

@@ -153,4 +153,11 @@ std::optional<Shape> shape_at(std::span<const uint8_t> code) {
   return shape;
 }
 
+Shape sampled_shape(lw_op op, std::span<const uint8_t> code) {
+  Shape shape = shape_at(code).value_or(Shape{op});
+  if (!(shape.op & op)) return {op};
+  shape.op = lw_op(shape.op | op);
+  return shape;
+}
+
 }  // namespace lw::decode

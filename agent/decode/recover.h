@@ -55,4 +55,8 @@ Recovered recover_trap(const lw_registers& trap);
 // The shape of the instruction that begins `code`, for a sample with an exact ip.
 std::optional<Shape> shape_at(std::span<const uint8_t> code);
 
+// What a hardware sample of this op did. Hardware tells neither the size nor that a load is half
+// of an update.
+Shape sampled_shape(lw_op op, std::span<const uint8_t> code);
+
 }  // namespace lw::decode

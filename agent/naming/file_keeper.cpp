@@ -57,6 +57,7 @@ Result<std::shared_ptr<const T>> FileKeeper::patiently(Open open) {
 }
 
 Result<std::shared_ptr<const Process>> FileKeeper::process(int pid) {
+  if (recorded_) return std::shared_ptr<const Process>();
   {
     const std::lock_guard lock(mutex_);
     if (auto known = processes_[pid].lock()) return known;
@@ -75,8 +76,9 @@ Result<SharedFd> FileKeeper::mapped(int pid, const FileRef& file) {
     if (auto failed = failures_.find({pid, file}); failed != failures_.end()) return failed->second;
   }
   const auto owner = LW_TRY(process(pid));
-  auto opened =
-      patiently<Fd>([roots = roots_, owner, file] { return open_mapped(roots, *owner, *file); });
+  auto opened = patiently<Fd>([roots = roots_, recorded = recorded_, owner, file] {
+    return recorded ? recorded->open_mapped(*file) : open_mapped(roots, *owner, *file);
+  });
   const std::lock_guard lock(mutex_);
   if (opened) {
     files_[file] = *opened;
@@ -88,16 +90,22 @@ Result<SharedFd> FileKeeper::mapped(int pid, const FileRef& file) {
 
 Result<SharedFd> FileKeeper::debug_file(int pid, const std::string& path) {
   const auto owner = LW_TRY(process(pid));
-  return patiently<Fd>([owner, path] { return open_debug_file(*owner, path); });
+  return patiently<Fd>([recorded = recorded_, owner, path] {
+    return recorded ? recorded->open_debug_file(path) : open_debug_file(*owner, path);
+  });
 }
 
 Result<SharedFd> FileKeeper::perf_map(int pid) {
   const auto owner = LW_TRY(process(pid));
-  return patiently<Fd>([owner] { return open_perf_map(*owner); });
+  return patiently<Fd>([recorded = recorded_, owner, pid] {
+    return recorded ? recorded->open_perf_map(pid) : open_perf_map(*owner);
+  });
 }
 
 Result<SharedFd> FileKeeper::kallsyms() {
-  return patiently<Fd>([roots = roots_] { return open_kallsyms(roots); });
+  return patiently<Fd>([roots = roots_, recorded = recorded_] {
+    return recorded ? recorded->open_kallsyms() : open_kallsyms(roots);
+  });
 }
 
 FileKeeper::Hold FileKeeper::hold(const Question& question) {

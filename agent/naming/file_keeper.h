@@ -22,7 +22,11 @@ class FileKeeper {
  public:
   using Hold = std::vector<std::shared_ptr<const void>>;
 
-  explicit FileKeeper(Roots roots) : roots_(std::move(roots)) {}
+  explicit FileKeeper(Roots roots, std::shared_ptr<const Recorded> recorded = nullptr)
+      : roots_(std::move(roots)), recorded_(std::move(recorded)) {}
+
+  // Null for a live run.
+  [[nodiscard]] const Recorded* recorded() const { return recorded_.get(); }
 
   // Keeps what the question will need within reach, even if its process exits.
   Hold hold(const Question& question);
@@ -46,6 +50,7 @@ class FileKeeper {
   };
 
   const Roots roots_;
+  const std::shared_ptr<const Recorded> recorded_;
   const std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
   std::mutex mutex_;
   std::map<int, std::weak_ptr<const Process>> processes_;

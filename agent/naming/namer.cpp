@@ -41,7 +41,8 @@ std::optional<Key> key_of(const Question& question) {
 // need not wait for a thread that a file system holds.
 class Namer::Worker : public std::enable_shared_from_this<Worker> {
  public:
-  Worker(Roots roots, NamerLimits limits) : limits_(limits), files_(std::move(roots)) {}
+  Worker(Roots roots, NamerLimits limits, std::shared_ptr<const Recorded> recorded)
+      : limits_(limits), files_(std::move(roots), std::move(recorded)) {}
 
   std::shared_future<Names> ask(Question question) {
     const std::lock_guard lock(mutex_);
@@ -51,6 +52,11 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
     }
     const auto job = std::make_shared<Job>(std::move(question));
     std::shared_future<Names> answer = job->promise.get_future();
+    if (auto names =
+            files_.recorded() ? files_.recorded()->without_files(job->question) : std::nullopt) {
+      job->promise.set_value(std::move(*names));
+      return answer;
+    }
     if (const Result<> room = make_room(); !room) {
       job->promise.set_value(unnamed(room.error().message));
       return answer;
@@ -152,8 +158,8 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
   std::map<Key, std::shared_future<Names>> answers_;
 };
 
-Namer::Namer(Roots roots, NamerLimits limits)
-    : worker_(std::make_shared<Worker>(std::move(roots), limits)) {}
+Namer::Namer(Roots roots, NamerLimits limits, std::shared_ptr<const Recorded> recorded)
+    : worker_(std::make_shared<Worker>(std::move(roots), limits, std::move(recorded))) {}
 
 Namer::~Namer() {
   worker_->stop();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "naming/names.h"
+#include "naming/recorded.h"
 #include "process/place.h"
 #include "sys/files.h"
 
@@ -45,7 +46,8 @@ struct NamerLimits {
 // Names code and data on a thread of its own, which has a confined child process parse the files.
 class Namer {
  public:
-  explicit Namer(Roots roots, NamerLimits limits = {});
+  explicit Namer(Roots roots, NamerLimits limits = {},
+                 std::shared_ptr<const Recorded> recorded = nullptr);
   // Returns promptly, whatever the child is doing.
   ~Namer();
 

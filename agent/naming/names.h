@@ -45,7 +45,8 @@ struct Names {
   Frame site;                  // the user's own code, past inlined library functions
   std::vector<Frame> callers;  // innermost first; only where the question had a stack
   DataName data;
-  std::string language;  // of the site: "c", "c++", "rust", "go", "java"; empty if unknown
+  std::string language;     // of the site: "c", "c++", "rust", "go", "java"; empty if unknown
+  std::string instruction;  // the bytes from an x86-64 access on, in hexadecimal
   std::vector<std::string> hints;  // what would give better names, as whole sentences
 };
 

@@ -57,6 +57,21 @@ long file_system(const Fd& place) {
   return ::fstatfs(place.get(), &about) == 0 ? about.f_type : 0;
 }
 
+Result<Fd> reopen_elf(const Fd& place, const std::string& path) {
+  // Reading some files of /proc and /sys has effects. Those have no size.
+  if (LW_TRY(regular_status(place, path)).st_size < static_cast<off_t>(sizeof(Elf32_Ehdr)) ||
+      file_system(place) == SYSFS_MAGIC || file_system(place) == PROC_SUPER_MAGIC) {
+    return Error{path + " is not an ELF file"};
+  }
+  // The child chooses the path, and must not be able to read just any file through us.
+  Fd fd = LW_TRY(reopen(place, path));
+  std::string magic(SELFMAG, '\0');
+  if (::pread(fd.get(), magic.data(), SELFMAG, 0) != SELFMAG || magic != ELFMAG) {
+    return Error{path + " is not an ELF file"};
+  }
+  return fd;
+}
+
 bool is_file(const Fd& place, const File& file) {
   const auto status = regular_status(place, file.path);
   if (!status) return false;
@@ -135,19 +150,11 @@ Result<Fd> open_mapped(const Roots& roots, const Process& process, const File& f
 }
 
 Result<Fd> open_debug_file(const Process& process, const std::string& path) {
-  const Fd place = locate_in(process.root, path);
-  // Reading some files of /proc and /sys has effects. Those have no size.
-  if (LW_TRY(regular_status(place, path)).st_size < static_cast<off_t>(sizeof(Elf32_Ehdr)) ||
-      file_system(place) == SYSFS_MAGIC || file_system(place) == PROC_SUPER_MAGIC) {
-    return Error{path + " is not an ELF file"};
-  }
-  // The child chooses the path, and must not be able to read just any file through us.
-  Fd fd = LW_TRY(reopen(place, path));
-  std::string magic(SELFMAG, '\0');
-  if (::pread(fd.get(), magic.data(), SELFMAG, 0) != SELFMAG || magic != ELFMAG) {
-    return Error{path + " is not an ELF file"};
-  }
-  return fd;
+  return reopen_elf(locate_in(process.root, path), path);
+}
+
+Result<Fd> open_elf(const std::string& path) {
+  return reopen_elf(locate(path), path);
 }
 
 Result<Fd> open_perf_map(const Process& process) {
@@ -167,7 +174,10 @@ Result<Fd> open_perf_map(const Process& process) {
 }
 
 Result<Fd> open_kallsyms(const Roots& roots) {
-  const std::string path = roots.proc + "/kallsyms";
+  return open_regular(roots.proc + "/kallsyms");
+}
+
+Result<Fd> open_regular(const std::string& path) {
   const Fd place = locate(path);
   LW_TRY(regular_status(place, path));
   return reopen(place, path);

@@ -29,6 +29,9 @@ Process find_process(const Roots& roots, int pid);
 Result<Fd> open_mapped(const Roots& roots, const Process& process, const File& file);
 // An ELF file at a path that another file names, inside the process's root.
 Result<Fd> open_debug_file(const Process& process, const std::string& path);
+// Files at our own paths.
+Result<Fd> open_elf(const std::string& path);
+Result<Fd> open_regular(const std::string& path);
 Result<Fd> open_perf_map(const Process& process);
 Result<Fd> open_kallsyms(const Roots& roots);
 

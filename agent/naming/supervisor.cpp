@@ -45,6 +45,8 @@ Request request_for(const Question& question, const std::vector<FileRef>& files)
   return request;
 }
 
+}  // namespace
+
 std::string hint_for(Note::Kind need, const Error& error) {
   switch (need) {
     case Note::Kind::need_mapped:
@@ -59,8 +61,6 @@ std::string hint_for(Note::Kind need, const Error& error) {
       return {};
   }
 }
-
-}  // namespace
 
 struct Supervisor::Attempt {
   int pid = 0;
@@ -186,6 +186,7 @@ bool Supervisor::grant(const Note& need, Attempt& attempt) {
 Result<SharedFd> Supervisor::open_mapped(Attempt& attempt, Grant& grant) {
   if (!attempt.reading) return Error{"the naming process failed"};
   grant.path = attempt.reading->path;
+  if (files_.recorded()) grant.build_id = files_.recorded()->build_id_of(*attempt.reading);
   if (const auto struck = strikes_.find(attempt.suspect()); struck != strikes_.end()) {
     const Error error{base_name(grant.path) + (struck->second.slow
                                                    ? " takes too long to read"

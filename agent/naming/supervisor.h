@@ -14,6 +14,8 @@ namespace lw::naming {
 
 // An answer with no names, and why.
 Names unnamed(const std::string& reason);
+// What the user can do about a need that was not met. It may be empty.
+std::string hint_for(Note::Kind need, const Error& error);
 
 // Puts questions to the child, one at a time: starts it, hands it files, holds it to its limits
 // and keeps from it the files that have killed it. For one thread.

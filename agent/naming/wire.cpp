@@ -31,13 +31,13 @@ void members(auto& visit, DataName& m) {
         m.enclosures);
 }
 void members(auto& visit, Names& m) {
-  visit(m.site, m.callers, m.data, m.language, m.hints);
+  visit(m.site, m.callers, m.data, m.language, m.instruction, m.hints);
 }
 void members(auto& visit, Note& m) {
   visit(m.kind, m.file, m.text, m.names);
 }
 void members(auto& visit, Grant& m) {
-  visit(m.path, m.symbols_only);
+  visit(m.path, m.build_id, m.symbols_only);
 }
 
 // Takes a message apart into the numbers, strings and lengths that `Leaves` deals with.

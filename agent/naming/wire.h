@@ -77,6 +77,7 @@ struct Note {
 // Comes with a descriptor, unless the need is refused.
 struct Grant {
   std::string path;
+  std::string build_id;      // that the file must have, if any
   uint8_t symbols_only = 0;  // its debug information has killed a child before
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "pmu/events.h"
+#include "snapshot/view.h"
 #include "sources/scope.h"
 #include "sys/files.h"
 #include "sys/time.h"
@@ -18,6 +19,7 @@ struct Options {
   bool always_on = false;       // the agent: sample slowly, hold a budget, forget the past
   bool watchpoints = true;
   bool double_lines = false;
+  View view;
   std::optional<Duration> drain_interval;
   size_t least_cpus = 0;
 };

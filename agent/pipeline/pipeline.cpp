@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "snapshot/finding.h"
+#include "snapshot/report.h"
 #include "sys/usage.h"
 
 namespace lw {
@@ -17,8 +17,6 @@ using snapshot::ShareOf;
 // A use with its line takes about 450 bytes.
 constexpr size_t kUsesAlwaysOn = 20'000;
 constexpr size_t kUsesOnDemand = 50'000;
-constexpr size_t kMaxFindings = 500;
-constexpr Duration kLongestNaming = 120s;
 
 ShareOf share_of(const Source& source) {
   if (source.is_timer()) return ShareOf::cpu_time;
@@ -110,8 +108,11 @@ std::vector<Trap> Pipeline::drain() {
 }
 
 Means Pipeline::means(bool running) const {
-  return {.transfers = (source_->fields() & (LW_HAS_HITM | LW_HAS_PEER)) != 0,
-          .watching = running && prober_ && !prober_->failure()};
+  unsigned ops = 0;
+  for (const Source::Event& event : source_->events()) ops |= event.ops;
+  Means means = means_of(source_->fields(), ops);
+  means.watching = running && prober_ && !prober_->failure();
+  return means;
 }
 
 void Pipeline::analyse(Time now) {
@@ -234,17 +235,6 @@ snapshot::Snapshot Pipeline::finish(int fd) {
   drain();
   snapshot::Snapshot snapshot = counters();
 
-  const std::vector<Contention> contended = assess(profile_, means(false)).contended;
-  if (!contended.empty()) {
-    names_.retry_jit_code();
-    find_problems(profile_, contended, names_);
-    const Time limit = Clock::now() + kLongestNaming;
-    while (!names_.wait_until(Clock::now() + 50ms)) {
-      if (Clock::now() < limit && !is_readable(fd)) continue;
-      snapshot.notes.emplace_back("Naming was cut short, so some names are missing.");
-      break;
-    }
-  }
   const FindingContext context{
       .total_weight = profile_.total(),
       .line_size = profile_.line_size(),
@@ -252,11 +242,9 @@ snapshot::Snapshot Pipeline::finish(int fd) {
       .nodes = numa_nodes(options_.roots),
       .thread_name = [&](Process& process, int tid) { return tracker_.thread_name(process, tid); },
       .workload = [&](uint64_t cgroup, int pid) { return cgroups_.path(cgroup, pid); }};
-  for (const Problem& problem : find_problems(profile_, contended, names_)) {
-    if (snapshot.findings.size() == kMaxFindings) break;
-    snapshot.findings.push_back(describe(problem, context));
-    add_hints(problem, snapshot.notes);
-  }
+  add_findings(
+      {profile_, means(false), names_, context, options_.view, [&] { return is_readable(fd); }},
+      snapshot);
   return snapshot;
 }
 

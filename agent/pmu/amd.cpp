@@ -26,6 +26,11 @@ bool reports_hitm(const Processor& processor, const Pmu& pmu) {
   return !is_zen3 && (processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine");
 }
 
+unsigned fields_of(const Processor& processor, const Pmu& pmu, unsigned ops) {
+  const unsigned of_loads = LW_HAS_LATENCY | (reports_hitm(processor, pmu) ? LW_HAS_HITM : 0);
+  return LW_HAS_LEVEL | LW_HAS_TLB | LW_HAS_LOCK | (ops & LW_OP_LOAD ? of_loads : 0);
+}
+
 const Kind& kind_for(unsigned ops) {
   return *std::ranges::find_if(
       kinds(), [&](const Kind& kind) { return kind.source == "ibs" && kind.ops == ops; });
@@ -94,10 +99,7 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   Event event{.busy_rate = kBusyOperations, .period_step = kPeriodStep, .ops = wanted.ops & passed};
   if (!event.ops) return outside_type(spec.text, passed);
   event.name = spec.label.empty() ? kind_for(event.ops).name : spec.label;
-  event.fields = LW_HAS_LEVEL | LW_HAS_TLB | LW_HAS_LOCK;
-  if (event.ops & LW_OP_LOAD) {
-    event.fields |= LW_HAS_LATENCY | (reports_hitm(machine.processor, pmu) ? LW_HAS_HITM : 0);
-  }
+  event.fields = fields_of(machine.processor, pmu, event.ops);
 
   Terms terms = spec.terms;
   // By cycles, IBS would tag whatever follows a stall, and a sum of periods would count no loads.
@@ -131,9 +133,23 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   return {};
 }
 
+// On AMD the kernel hands any precise event of the core to IBS.
+std::optional<Event> recognise_ibs(const Processor& processor, Pmu pmu,
+                                   const perf_event_attr& attr) {
+  const bool is_amd = processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine";
+  if (pmu.name != kPmuNames[0] && !(is_amd && attr.precise_ip)) return std::nullopt;
+  return Event{.name = std::string(kind_for(LW_OP_RMW).name),
+               .ops = LW_OP_RMW,
+               .fields = fields_of(processor, pmu, LW_OP_RMW)};
+}
+
 }  // namespace
 
-const Vendor kAmd = {"ibs", kPmuNames, [](Pmu&) { return true; }, plan_ibs,
-                     [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); }};
+const Vendor kAmd = {"ibs",
+                     kPmuNames,
+                     [](Pmu&) { return true; },
+                     plan_ibs,
+                     [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); },
+                     recognise_ibs};
 
 }  // namespace lw::pmu

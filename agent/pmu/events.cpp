@@ -1,5 +1,7 @@
 #include "pmu/events.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -168,6 +170,23 @@ void spare_nohz_full(const Roots& roots, bool may_fix_periods, Plan& plan) {
   plan.notes.emplace_back(
       "periods are fixed, so that nohz_full CPUs stay without a tick; the rate is that of a busy "
       "CPU, and -F would hold it");
+}
+
+std::optional<Plan> recognise(const std::string& cpuid, const std::string& pmu,
+                              const perf_event_attr& attr) {
+  std::vector<std::string> words = absl::StrSplit(cpuid, ',');
+  words.resize(3);
+  Processor processor{.vendor = words[0]};
+  if (!absl::SimpleAtoi(words[1], &processor.family) ||
+      !absl::SimpleAtoi(words[2], &processor.model)) {
+    processor.family = processor.model = 0;
+  }
+  for (const Vendor* vendor : kVendors) {
+    if (std::optional<Event> event = vendor->recognise(processor, {.name = pmu}, attr)) {
+      return Plan{.source = std::string(vendor->source), .events = {std::move(*event)}};
+    }
+  }
+  return std::nullopt;
 }
 
 Result<std::vector<Listed>> list(const Roots& roots, Request request) {

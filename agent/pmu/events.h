@@ -72,6 +72,11 @@ uint64_t period_for(const Event& event, unsigned hertz);
 // warns.
 void spare_nohz_full(const Roots& roots, bool may_fix_periods, Plan& plan);
 
+// An event in a recording, as a plan of that one event, of which only the name and the meaning
+// hold. Nothing if we do not know it. `cpuid` is perf's: "GenuineIntel,6,85,4", or empty.
+std::optional<Plan> recognise(const std::string& cpuid, const std::string& pmu,
+                              const perf_event_attr& attr);
+
 struct Listed {
   const Kind* kind;
   std::string usual_encoding;

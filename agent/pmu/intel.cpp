@@ -244,8 +244,31 @@ Result<> plan_pebs(const Machine& machine, const std::vector<Wanted>& all, Plan&
   return {};
 }
 
+std::optional<Event> recognise_pebs(const Processor& processor, Pmu pmu,
+                                    const perf_event_attr& attr) {
+  const bool is_intel = processor.vendor.empty() || processor.vendor == "GenuineIntel";
+  if (!is_intel || std::ranges::count(kPmuNames, pmu.name) == 0) return std::nullopt;
+  const uint64_t code = attr.config & 0xffff;
+  const bool is_small = code == 0x05d0 || code == 0x06d0;
+  if (is_small) pmu.name = "cpu_atom";
+  Core core = core_of(processor, pmu);
+  if (code == 0x82d0) core.store_fields = LW_HAS_LEVEL;
+
+  // The drivers' codes for mem-loads and mem-stores, which sysfs would have told.
+  const bool loads = code == 0x01cd || code == 0x05d0 || code == 0x100b;
+  const bool stores = code == 0x02cd || code == 0x06d0 || code == 0x82d0;
+  if (!loads && !stores && !attr.precise_ip) return std::nullopt;
+  const auto kind = std::ranges::find_if(kinds(), [&](const Kind& one) {
+    return loads || stores ? one.name == (loads ? "mem-loads" : "mem-stores")
+                           : one.code && one.code == code;
+  });
+  Result<Event> event =
+      describe({.ops = LW_OP_RMW}, kind == kinds().end() ? nullptr : &*kind, code, core);
+  return event ? std::optional(std::move(*event)) : std::nullopt;
+}
+
 }  // namespace
 
-const Vendor kIntel = {"pebs", kPmuNames, admit, plan_pebs, usual_encoding};
+const Vendor kIntel = {"pebs", kPmuNames, admit, plan_pebs, usual_encoding, recognise_pebs};
 
 }  // namespace lw::pmu

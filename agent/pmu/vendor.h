@@ -38,6 +38,10 @@ struct Vendor {
   Result<> (*plan)(const Machine& machine, const std::vector<Wanted>& wanted, Plan& plan);
   // The usual encoding of a kind, for a machine that lacks it.
   std::string (*usual_encoding)(const Kind& kind);
+  // The name and meaning of a recorded event, if it is one of this vendor's memory events. Of
+  // the PMU, only the name is known.
+  std::optional<Event> (*recognise)(const Processor& processor, Pmu pmu,
+                                    const perf_event_attr& attr);
 };
 
 extern const Vendor kIntel;

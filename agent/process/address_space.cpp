@@ -40,6 +40,13 @@ const Mapping* AddressSpace::find(uint64_t address) const {
   return it != by_end_.end() && it->second.start <= address ? &it->second : nullptr;
 }
 
+std::pair<uint64_t, uint64_t> AddressSpace::extent(uint64_t address) const {
+  const auto it = by_end_.upper_bound(address);
+  if (it != by_end_.end() && it->second.start <= address) return {it->second.start, it->first};
+  return {it == by_end_.begin() ? 0 : std::prev(it)->first,
+          it == by_end_.end() ? UINT64_MAX : it->second.start};
+}
+
 CodePlace AddressSpace::code_at(uint64_t ip) const {
   const Mapping* mapping = find(ip);
   // Some JIT compilers run their code from shared memory, which is no program file.

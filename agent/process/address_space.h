@@ -19,6 +19,8 @@ class AddressSpace {
   void map(const Mapping& mapping);
 
   [[nodiscard]] const Mapping* find(uint64_t address) const;
+  // The start and end of the mapping that has the address, or of the gap.
+  [[nodiscard]] std::pair<uint64_t, uint64_t> extent(uint64_t address) const;
   [[nodiscard]] CodePlace code_at(uint64_t ip) const;
   [[nodiscard]] DataPlace data_at(uint64_t address) const;
   // Where this process sees a byte of shared memory.

@@ -11,6 +11,7 @@ struct File {
   std::string path;     // as the process saw it, without " (deleted)"; untrusted
   uint64_t device = 0;  // makedev() of what /proc/PID/maps shows, which stat may not repeat
   uint64_t inode = 0;
+  std::string build_id;  // in hexadecimal, where a recording gives it in place of those two
 };
 using FileRef = std::shared_ptr<const File>;
 

@@ -1,8 +1,10 @@
 #include "process/task_change.h"
 
+#include <absl/strings/escaping.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -17,6 +19,12 @@ struct TaskRecord {
 struct CommRecord {
   perf_event_header header;
   int pid, tid;
+};
+
+struct MmapRecord {
+  perf_event_header header;
+  int pid, tid;
+  uint64_t start, length, offset;
 };
 
 struct Mmap2Record {
@@ -39,6 +47,35 @@ std::optional<Fixed> fixed_part(std::span<const std::byte> record) {
 std::string text_after(std::span<const std::byte> record, size_t offset) {
   const char* text = reinterpret_cast<const char*>(record.data()) + offset;
   return {text, ::strnlen(text, record.size() - offset)};
+}
+
+std::optional<TaskChange> parse_map(std::span<const std::byte> record) {
+  const auto map = fixed_part<MmapRecord>(record);
+  if (!map) return std::nullopt;
+  TaskChange change{.kind = TaskChange::map, .pid = map->pid, .tid = map->tid};
+  MappedRange& range = change.range;
+  range = {.start = map->start, .end = map->start + map->length, .offset = map->offset};
+  if (map->header.type == PERF_RECORD_MMAP) {
+    range.writable = (map->header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0;
+    range.executable = !range.writable;
+    range.name = text_after(record, sizeof(*map));
+    return change;
+  }
+  const auto more = fixed_part<Mmap2Record>(record);
+  if (!more) return std::nullopt;
+  range.writable = (more->protection & PROT_WRITE) != 0;
+  range.executable = (more->protection & PROT_EXEC) != 0;
+  range.shared = (more->flags & MAP_SHARED) != 0;
+  range.name = text_after(record, sizeof(*more));
+  if (map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+    const char* id = reinterpret_cast<const char*>(&record[sizeof(*map)]);
+    range.build_id = absl::BytesToHexString({id + 4, std::min<size_t>(uint8_t(id[0]), 20)});
+  } else {
+    range.device = makedev(more->major, more->minor);
+    range.inode = more->inode;
+    range.generation = more->generation;
+  }
+  return change;
 }
 
 // Takes a number and the one separator after it off the front of `text`.
@@ -73,21 +110,8 @@ std::optional<TaskChange> parse_change(std::span<const std::byte> record) {
         .tid = comm->tid,
         .name = text_after(record, sizeof(*comm))};
   }
-  const auto map = fixed_part<Mmap2Record>(record);
-  if (header->type != PERF_RECORD_MMAP2 || !map) return std::nullopt;
-  return TaskChange{.kind = TaskChange::map,
-                    .pid = map->pid,
-                    .tid = map->tid,
-                    .range = {.start = map->start,
-                              .end = map->start + map->length,
-                              .offset = map->offset,
-                              .device = makedev(map->major, map->minor),
-                              .inode = map->inode,
-                              .generation = map->generation,
-                              .writable = (map->protection & PROT_WRITE) != 0,
-                              .executable = (map->protection & PROT_EXEC) != 0,
-                              .shared = (map->flags & MAP_SHARED) != 0,
-                              .name = text_after(record, sizeof(*map))}};
+  const bool maps = header->type == PERF_RECORD_MMAP || header->type == PERF_RECORD_MMAP2;
+  return maps ? parse_map(record) : std::nullopt;
 }
 
 std::optional<MappedRange> parse_maps_line(std::string_view line) {

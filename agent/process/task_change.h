@@ -22,6 +22,7 @@ struct MappedRange {
   bool executable = false;
   bool shared = false;
   std::string name;
+  std::string build_id;
 };
 
 // Something that a process did to the meaning of its ids or addresses.
@@ -38,7 +39,7 @@ struct TaskChange {
   MappedRange range;  // map
 };
 
-// Reads a FORK, COMM, MMAP2 or EXIT record, header included, but for the time that trails it.
+// Reads a FORK, COMM, MMAP, MMAP2 or EXIT record, header included, but for the time that trails it.
 std::optional<TaskChange> parse_change(std::span<const std::byte> record);
 
 // Reads one line of /proc/PID/maps.

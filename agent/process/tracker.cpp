@@ -17,13 +17,18 @@ namespace {
 constexpr size_t kMaxThreadNames = 4096;
 constexpr size_t kMaxMapsBytes = 16 << 20;
 constexpr size_t kMaxMappingsInAll = 100'000;
+constexpr size_t kMaxRecordedMappings = 8 << 20;
+// A process's last samples may come after its exit.
+constexpr size_t kExitsRemembered = 1024;
 constexpr unsigned kIdleSweeps = 60;
 
 Region region_of(const MappedRange& range) {
-  if (range.shared && range.device != 0) return Region::shared;
+  // Some records give a file's build id or only its path, and neither device nor inode.
+  const bool has_path = range.name.starts_with('/') && !range.name.starts_with("//");
+  if (range.shared && (range.device != 0 || has_path)) return Region::shared;
   if (range.name == "[stack]") return Region::stack;
-  const bool anonymous =
-      range.inode == 0 || range.name == "/dev/zero" || range.name.starts_with("/anon_hugepage");
+  const bool anonymous = (range.inode == 0 && !has_path) || range.name.starts_with("/dev/zero") ||
+                         range.name.starts_with("/anon_hugepage");
   return anonymous ? Region::heap : Region::image;
 }
 
@@ -113,6 +118,26 @@ void Tracker::apply(const TaskChange& change) {
   }
 }
 
+bool Tracker::replay(const TaskChange& change) {
+  if (change.pid <= 0) return true;
+  const ProcessRef before = at(change.pid, 0);
+  apply(change);
+  if (change.kind == TaskChange::exit && change.tid == change.pid) exited_.push_back(before);
+  if (exited_.size() > kExitsRemembered) {
+    Process& process = *exited_.front();
+    const auto has_exited = [](const auto& thread) { return thread.second.exited; };
+    if (std::ranges::all_of(process.threads, has_exited)) end(process);
+    exited_.pop_front();
+  }
+  if (mappings_made_ < kMaxRecordedMappings / 4) return true;
+  mappings_made_ = 0;
+  size_t mappings = 0;
+  for (const auto& [pid, process] : processes_) {
+    if (process->space) mappings += process->space->size() / process->space.use_count();
+  }
+  return mappings <= kMaxRecordedMappings;
+}
+
 void Tracker::map(Process& process, const MappedRange& range) {
   Mapping mapping{.start = range.start,
                   .end = range.end,
@@ -124,7 +149,11 @@ void Tracker::map(Process& process, const MappedRange& range) {
     mapping.file = file_of(process.pid, range);
   }
   if (!process.program && mapping.executable) process.program = mapping.file;
-  if (process.space.use_count() > 1) process.space = std::make_shared<AddressSpace>(*process.space);
+  if (process.space.use_count() > 1) {
+    process.space = std::make_shared<AddressSpace>(*process.space);
+    mappings_made_ += process.space->size();
+  }
+  ++mappings_made_;
   process.space->map(mapping);
 }
 
@@ -132,8 +161,8 @@ FileRef Tracker::file_of(int pid, const MappedRange& range) {
   const std::string path(absl::StripSuffix(range.name, " (deleted)"));
   // Shared memory is the same under any path. A System V segment's inode is only its id, though,
   // which every IPC namespace counts from 0.
-  std::string realm = range.shared ? "" : path;
-  if (range.shared && path.starts_with("/SYSV")) {
+  std::string realm = range.shared && range.device ? "" : path + range.build_id;
+  if (range.shared && path.starts_with("/SYSV") && !proc_.empty()) {
     struct stat ipc{};
     ::stat(fmt::format("{}/{}/ns/ipc", proc_, pid).c_str(), &ipc);
     realm = ipc.st_ino ? fmt::format("ipc {}", ipc.st_ino) : fmt::format("pid {}", pid);
@@ -141,7 +170,7 @@ FileRef Tracker::file_of(int pid, const MappedRange& range) {
   KnownFile& known = files_[{range.device, range.inode, std::move(realm)}];
   FileRef file = known.file.lock();
   if (!file || (range.generation && known.generation && range.generation != known.generation)) {
-    file = std::make_shared<File>(File{path, range.device, range.inode});
+    file = std::make_shared<File>(File{path, range.device, range.inode, range.build_id});
     known = {.file = file};
   }
   if (range.generation) known.generation = range.generation;
@@ -182,7 +211,9 @@ const ProcessRef& Tracker::at(int pid, uint64_t time) {
   const ProcessRef& process = found == processes_.end() ? begin(pid) : found->second;
   process->selected = true;
   process->idle_sweeps = 0;
-  if (!process->space || process->stale) {
+  if (proc_.empty()) {
+    if (!process->space) process->space = std::make_shared<AddressSpace>();
+  } else if (!process->space || process->stale) {
     if (const Time start = Clock::now(); reading_.allows(start)) {
       load(*process);
       reading_.spend(start, Clock::now() - start);
@@ -193,7 +224,7 @@ const ProcessRef& Tracker::at(int pid, uint64_t time) {
 
 std::string Tracker::thread_name(Process& process, int tid) const {
   if (!process.threads.contains(tid)) {
-    if (!is_current(process)) return "";
+    if (proc_.empty() || !is_current(process)) return "";
     const auto name = read_value(fmt::format("{}/{}/task/{}/comm", proc_, process.pid, tid));
     name_thread(process, tid, name.value_or(""));
   }

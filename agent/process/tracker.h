@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -42,6 +43,11 @@ class Tracker {
  public:
   // `proc` is where /proc is; it tells of processes that began before their changes were followed.
   explicit Tracker(std::string proc) : proc_(std::move(proc)) {}
+  // For a recording, of which this machine knows nothing.
+  Tracker() = default;
+
+  // Applies a recording's next change at once. Returns false if that makes too many mappings.
+  [[nodiscard]] bool replay(const TaskChange& change);
 
   // Queues changes, in any order.
   void add(std::vector<TaskChange>&& changes);
@@ -77,13 +83,15 @@ class Tracker {
   void map(Process& process, const MappedRange& range);
   FileRef file_of(int pid, const MappedRange& range);
 
-  std::string proc_;
+  std::string proc_;  // empty for a recording
   absl::flat_hash_map<int, ProcessRef> processes_;
   // By device, inode, and what else tells files apart: see file_of.
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t, std::string>, KnownFile> files_;
   std::vector<TaskChange> queue_;  // by time, from `next_` on
   size_t next_ = 0;
   uint64_t settled_ = 0;
+  std::deque<ProcessRef> exited_;  // of a recording, the latest last
+  size_t mappings_made_ = 0;       // since they were last counted
   Budget reading_{0.001, 250ms};
 };
 

@@ -99,7 +99,7 @@ class Assessor {
     Family lesser;
     for (const Entry& entry : profile_.lines()) {
       const Line& line = entry.second;
-      if (means_.transfers && line.transfers >= kTransfersOfLine) {
+      if (means_.transfers && line.transfers >= (means_.show_all ? 1 : kTransfersOfLine)) {
         by_transfers(entry);
       } else if (!means_.transfers && is_hot(profile_, line)) {
         by_itself(entry);
@@ -120,8 +120,10 @@ class Assessor {
 
  private:
   void report(const Entry& entry, Basis basis, uint64_t handovers) {
-    result_.contended.push_back(
-        {entry.first, &entry.second, judge(entry.second), basis, handovers});
+    const Line& line = entry.second;
+    // A sum of lines would seem to mix their threads.
+    const Verdict verdict = line.instances > 1 ? Verdict::contended : judge(line);
+    result_.contended.push_back({entry.first, &line, verdict, basis, handovers});
   }
 
   void suspect(const Entry& entry, double weight, bool for_others = false) {
@@ -130,8 +132,10 @@ class Assessor {
 
   void by_transfers(const Entry& entry) {
     const Line& line = entry.second;
-    // With one thread in sight, it takes more to rule out that the thread itself moved.
-    if (!line.several_threads && line.transfers < kTransfersOfFinding) return;
+    const bool modified = std::ranges::any_of(line.uses, [](const Use& use) {
+      return use.writes() || use.local_hitm || use.remote_hitm;
+    });
+    if (!may_be_contended({line.transfers, 0, modified, line.several_threads}, means_)) return;
     report(entry, Basis::hitm, line.transfers);
     // Only to learn the callers and the uses that samples miss.
     if (!(line.watch.confirmed || line.watch.failures) && is_hot(profile_, line))
@@ -212,6 +216,21 @@ class Assessor {
 };
 
 }  // namespace
+
+Means means_of(unsigned fields, unsigned ops) {
+  return {.transfers = fields & (LW_HAS_HITM | LW_HAS_PEER) && ops & LW_OP_LOAD,
+          .stores = (ops & LW_OP_STORE) != 0};
+}
+
+bool may_be_contended(const Signs& signs, const Means& means) {
+  if (!means.transfers) return signs.handovers >= kSampleHandovers && signs.modified;
+  if (means.show_all) return signs.transfers > 0;
+  // With one thread in sight, it takes more to rule out that the thread itself moved.
+  if (signs.transfers < (signs.several_threads ? kTransfersOfLine : kTransfersOfFinding))
+    return false;
+  // Peers also serve lines that everyone only reads.
+  return signs.modified || !means.stores;
+}
 
 Assessment assess(const Profile& profile, Means means) {
   return Assessor(profile, means).run();

@@ -12,7 +12,21 @@ namespace lw {
 struct Means {
   bool transfers = false;  // the source reports HITM or peer hits
   bool watching = false;   // watchpoints are still to come, so a line can wait for its probe
+  bool stores = false;     // stores are sampled
+  bool show_all = false;   // one transfer is enough
 };
+
+// The means of events that together have these lw_field and lw_op bits.
+Means means_of(unsigned fields, unsigned ops);
+
+// What a line's samples have shown. Lines that fail `may_be_contended` need no closer look.
+struct Signs {
+  uint64_t transfers = 0;
+  uint64_t handovers = 0;
+  bool modified = false;  // by a HITM or a sampled write
+  bool several_threads = false;
+};
+bool may_be_contended(const Signs& signs, const Means& means);
 
 struct Contention {
   LineId id;

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,16 @@ struct LineId {
     return Hash::combine(std::move(hash), id.process, id.file, id.start);
   }
 };
+
+// The line that starts at this address of the process.
+inline LineId line_id(const Process& process, uint64_t address) {
+  if (lw_is_kernel(address)) return {.start = address};
+  const Mapping* mapping = process.space ? process.space->find(address) : nullptr;
+  if (!mapping || mapping->region != Region::shared) {
+    return {&process, mapping ? mapping->file.get() : nullptr, address};
+  }
+  return {nullptr, mapping->file.get(), address - mapping->start + mapping->offset};
+}
 
 struct Amount {
   uint64_t samples = 0;
@@ -59,6 +70,9 @@ struct Use {
   absl::InlinedVector<uint16_t, 4> cpus;
 
   [[nodiscard]] bool writes() const { return op & LW_OP_STORE; }
+  void add_cpu(uint16_t cpu) {
+    if (cpu != LW_UNKNOWN_CPU && std::ranges::find(cpus, cpu) == cpus.end()) cpus.push_back(cpu);
+  }
 };
 
 // What watchpoints have shown. A probe is a few bursts that end in one of three ways.
@@ -73,12 +87,8 @@ struct Watch {
   Time due{};
 };
 
-struct Line {
-  struct ClassCount {
-    uint64_t sample_class = 0;
-    uint64_t samples = 0;
-    uint64_t latency = 0;
-  };
+// What the order of a line's samples shows.
+struct Turns {
   struct Visit {
     uint64_t time = 0;
     uint64_t samples = 0;
@@ -86,16 +96,33 @@ struct Line {
     int cpu = 0;
   };
 
+  uint64_t handovers = 0;  // times that the next sample soon came from another thread and CPU
+  uint64_t switches = 0;   // times that it came from another thread at all
+  Visit last;
+
+  // A run of samples that starts with `first`.
+  void add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time);
+};
+
+struct Line : Turns {
+  struct ClassCount {
+    uint64_t sample_class = 0;
+    uint64_t samples = 0;
+    uint64_t latency = 0;
+  };
+
   DataPlace place;  // of its first byte
   std::vector<Use> uses;
   absl::InlinedVector<ClassCount, 1> classes;
   Amount amount;
   uint64_t transfers = 0;  // HITM and peer samples
-  uint64_t handovers = 0;  // times that the next sample soon came from another thread and CPU
-  uint64_t switches = 0;   // times that it came from another thread at all
-  Visit last;
   bool several_threads = false;
+  // Above 1, this is the sum of so many of a recording's least costly lines.
+  uint32_t instances = 1;
   Watch watch;
+
+  // Counts samples of one class for the line and for one of its uses.
+  void count(Use& use, uint64_t sample_class, Amount more, uint64_t latency);
 };
 
 }  // namespace lw

@@ -2,9 +2,14 @@
 
 #include <cstdint>
 
-#include "bpf/sample.h"
+#include "bpf/classify.h"
 
 namespace lw {
+
+// A locked load is half of an update.
+inline lw_op sampled_op(uint64_t data_src) {
+  return data_src & LW_SRC_LOCKED ? LW_OP_RMW : lw_op(lw_op_of(data_src));
+}
 
 // Samples of one thread, instruction and address, or one watchpoint trap.
 struct Observation {

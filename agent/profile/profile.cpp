@@ -39,36 +39,14 @@ void note_company(const Line& line, Use& use, const Observation& observation) {
   use.met_at_bytes += at_bytes;
 }
 
-void add_amount(Amount& amount, const Observation& observation) {
-  amount.samples += observation.samples;
-  amount.weight += observation.weight;
+void add_amount(Amount& amount, Amount more) {
+  amount.samples += more.samples;
+  amount.weight += more.weight;
 }
 
 void halve(Amount& amount) {
   amount.samples /= 2;
   amount.weight /= 2;
-}
-
-void add_visit(Line& line, const Observation& observation) {
-  const lw_sample& sample = observation.sample;
-  const Line::Visit& last = line.last;
-  if (last.samples && int(sample.tid) != last.tid) {
-    // The kernel's table merges samples, so two runs of them may overlap in time.
-    const uint64_t changes =
-        sample.time < last.time ? std::min(last.samples, observation.samples) : 1;
-    line.switches += changes;
-    if (sample.cpu != last.cpu && sample.time < last.time + kSoonNs) line.handovers += changes;
-  }
-  line.last = {observation.last_time, observation.samples, int(sample.tid), sample.cpu};
-}
-
-void add_class(Line& line, uint64_t sample_class, const Observation& observation) {
-  auto* count = std::ranges::find(line.classes, sample_class, &Line::ClassCount::sample_class);
-  if (count == line.classes.end())
-    count = &line.classes.emplace_back(Line::ClassCount{sample_class});
-  count->samples += observation.samples;
-  count->latency += observation.latency;
-  if (sample_class & LW_TRANSFERS) line.transfers += observation.samples;
 }
 
 void age_line(Line& line) {
@@ -95,6 +73,31 @@ void age_line(Line& line) {
 
 }  // namespace
 
+void Turns::add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time) {
+  if (last.samples && int(first.tid) != last.tid) {
+    // The kernel's table merges samples, so two runs of them may overlap in time.
+    const uint64_t changes = first.time < last.time ? std::min(last.samples, samples) : 1;
+    const bool moved = first.cpu != last.cpu || first.cpu == LW_UNKNOWN_CPU;
+    switches += changes;
+    if (moved && first.time < last.time + kSoonNs) handovers += changes;
+  }
+  last = {last_time, samples, int(first.tid), first.cpu};
+}
+
+void Line::count(Use& use, uint64_t sample_class, Amount more, uint64_t latency) {
+  auto* known = std::ranges::find(classes, sample_class, &ClassCount::sample_class);
+  if (known == classes.end()) known = &classes.emplace_back(ClassCount{sample_class});
+  known->samples += more.samples;
+  known->latency += latency;
+  if (sample_class & LW_TRANSFERS) transfers += more.samples;
+  add_amount(amount, more);
+  add_amount(use.amount, more);
+  add_amount(use.uncredited, more);
+  use.latency += latency;
+  if (sample_class & LW_BIT(LOCAL_HITM)) use.local_hitm += more.samples;
+  if (sample_class & LW_BIT(REMOTE_HITM)) use.remote_hitm += more.samples;
+}
+
 Line* Profile::find(const LineId& id) {
   const auto found = lines_.find(id);
   return found == lines_.end() ? nullptr : &found->second;
@@ -105,16 +108,13 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
   const lw_sample& sample = observation.sample;
   const unsigned offset = sample.addr % line_size_;
   const uint64_t address = sample.addr - offset;
-  DataPlace place = process->data_at(address);
-  const bool is_private = place.region != Region::shared && place.region != Region::kernel;
-  const LineId id{is_private ? process.get() : nullptr, place.file.get(),
-                  is_private ? address : place.offset};
+  const LineId id = line_id(*process, address);
 
   Line* line = find(id);
   if (!line) {
     if (observation.stack_slot) return {};
     line = &lines_[id];
-    line->place = std::move(place);
+    line->place = process->data_at(address);
   }
   const uint8_t size = std::min<unsigned>(sample.size, line_size_ - offset);
   CodePlace code = process->code_at(sample.ip);
@@ -145,29 +145,32 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
   }
   use->cgroup = sample.cgroup;
   if (observation.thread_pointer) use->thread_pointer = observation.thread_pointer;
-  if (std::ranges::find(use->cpus, sample.cpu) == use->cpus.end()) use->cpus.push_back(sample.cpu);
+  use->add_cpu(sample.cpu);
   note_company(*line, *use, observation);
   return {line, &*use};
 }
 
 void Profile::add(const Observation& observation, const ProcessRef& process) {
   if (uses_ >= max_uses_ || processes_.size() >= max_uses_) evict_coldest();
-  ProcessWeight& user = processes_[process.get()];
-  if (!user.process) user.process = process;
-  user.weight += observation.weight;
+  add_to_process(process, observation.weight);
   if (!observation.sample.addr) return;
 
   const auto [line, use] = find_use(observation, process);
   if (!use) return;
   const uint64_t sample_class = lw_classify(observation.sample.data_src, observation.sample.addr);
-  add_amount(line->amount, observation);
-  add_visit(*line, observation);
-  add_class(*line, sample_class, observation);
-  add_amount(use->amount, observation);
-  add_amount(use->uncredited, observation);
-  use->latency += observation.latency;
-  if (sample_class & LW_BIT(LOCAL_HITM)) use->local_hitm += observation.samples;
-  if (sample_class & LW_BIT(REMOTE_HITM)) use->remote_hitm += observation.samples;
+  line->add_visit(observation.sample, observation.samples, observation.last_time);
+  line->count(*use, sample_class, {observation.samples, observation.weight}, observation.latency);
+}
+
+void Profile::add_to_process(const ProcessRef& process, double weight) {
+  ProcessWeight& user = processes_[process.get()];
+  if (!user.process) user.process = process;
+  user.weight += weight;
+}
+
+void Profile::adopt(const LineId& id, Line line) {
+  uses_ += line.uses.size();
+  lines_.emplace(id, std::move(line));
 }
 
 const Use* Profile::add_trap(const Observation& trap, const ProcessRef& process) {

@@ -24,6 +24,9 @@ class Profile {
   const Use* add_trap(const Observation& trap, const ProcessRef& process);
   // What shares are parts of. It includes samples that reach no line.
   void add_to_total(double weight) { total_ += weight; }
+  // For a recording, whose lines are summed before they come here. Nothing is evicted for them.
+  void adopt(const LineId& id, Line line);
+  void add_to_process(const ProcessRef& process, double weight);
 
   // Halves everything, so that a profile that runs for ever describes the recent past.
   void age();

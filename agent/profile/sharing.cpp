@@ -97,9 +97,11 @@ class Judge {
   }
 
  private:
-  // Without a size, a use may reach anywhere in its word.
+  // A trap without a size may be anywhere in its word. A sample has its exact address, and is
+  // taken to end before the next: programs rarely use one word in two widths.
   static bool may_overlap(const Use& a, const Use& b) {
-    return a.offset / 8 == b.offset / 8 && (a.offset < b.offset ? a : b).size == 0;
+    const Use& lower = a.offset < b.offset ? a : b;
+    return a.offset / 8 == b.offset / 8 && lower.size == 0 && lower.amount.samples == 0;
   }
 
   Party& party_of(const Use& use) {

@@ -48,11 +48,13 @@ Row* row_for(std::vector<Row>& rows, const Use& use, const Names* names, bool la
   if (rows.size() == kMaxAccesses) return elsewhere;
   Row& row = rows.emplace_back(Row{{.offset = use.offset, .op = use.op}, use.code});
   if (use.size) row.access.size = use.size;
-  if (use.code.file) row.access.site.module = base_name(use.code.file->path);
   if (names) {
     row.access.site = names->site;
     row.access.callers = names->callers;
     row.access.data = names->data.text;
+  }
+  if (use.code.file && row.access.site.module.empty()) {
+    row.access.site.module = base_name(use.code.file->path);
   }
   return &row;
 }
@@ -173,15 +175,19 @@ snapshot::Finding describe(const Problem& problem, const FindingContext& context
                                                  [](const Use& use) { return use.amount.samples; });
   snapshot::Finding finding{
       .address = busiest.address,
-      .instances = unsigned(problem.instances.size()),
+      .instances = 0,
       .verdict = problem.verdict,
       .share = context.total_weight > 0 ? std::min(problem.weight / context.total_weight, 1.0) : 0,
       .object = object_of(costliest),
       .accesses = accesses_of(problem, context),
       .fix = suggest_fix(costliest, problem.verdict, context.line_size)};
   add_counts(problem, context, finding);
+  const Use* last = nullptr;
   for (const Instance& instance : problem.instances) {
+    finding.instances += instance.contention.line->instances;
     for (const Use& use : instance.contention.line->uses) {
+      if (last && last->process == use.process && last->cgroup == use.cgroup) continue;
+      last = &use;
       add_sorted(finding.workloads, context.workload(use.cgroup, use.process->pid));
       add_sorted(finding.processes, use.process->name);
     }

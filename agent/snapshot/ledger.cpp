@@ -7,6 +7,13 @@ namespace {
 
 const std::string kOther = "other";
 
+void add_cost(snapshot::Cost& cost, const snapshot::Cost& more) {
+  cost.samples += more.samples;
+  cost.weight += more.weight;
+}
+
+}  // namespace
+
 void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields) {
   tally.samples.add_class(row.key, row.samples);
   tally.estimates.add_class(row.key, row.periods);
@@ -15,13 +22,6 @@ void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields) {
   std::ranges::copy(row.buckets, latency.buckets.begin());
   tally.latency[lw_level(lw_class_level(row.key))] += latency;
 }
-
-void add_cost(snapshot::Cost& cost, const snapshot::Cost& more) {
-  cost.samples += more.samples;
-  cost.weight += more.weight;
-}
-
-}  // namespace
 
 Ledger::Ledger(CgroupNames& cgroups, std::vector<unsigned> event_fields, snapshot::ShareOf share_of)
     : cgroups_(cgroups),

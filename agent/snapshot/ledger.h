@@ -14,6 +14,9 @@
 
 namespace lw {
 
+// `fields` has the lw_field bits of the row's event.
+void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields);
+
 // The counters that only ever grow: by event, by workload, by verdict and by site.
 class Ledger {
  public:

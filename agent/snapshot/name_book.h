@@ -14,7 +14,8 @@ namespace lw {
 // Remembers what was asked of the namer, so that each access is named once.
 class NameBook {
  public:
-  explicit NameBook(Roots roots) : namer_(std::move(roots)) {}
+  explicit NameBook(Roots roots, std::shared_ptr<const Recorded> recorded = nullptr)
+      : namer_(std::move(roots), {}, std::move(recorded)) {}
 
   // Asks if need be. Null until the answer has come. Valid until the next sweep.
   const Names* find(const Line& line, const Use& use);

@@ -10,8 +10,6 @@
 namespace lw {
 namespace {
 
-constexpr size_t kMaxContendedLines = 8192;
-
 using Site = std::pair<const File*, uint64_t>;
 using Sites = absl::flat_hash_map<Site, std::vector<size_t>>;  // the problems at each
 
@@ -125,6 +123,15 @@ Verdict verdict_of(const Problem& problem) {
   return lw::verdict_of(falsely, truly);
 }
 
+Instance named(const Contention& contention, NameBook& book) {
+  Instance instance{contention};
+  const Line& line = *contention.line;
+  instance.names.reserve(line.uses.size());
+  for (const Use& use : line.uses) instance.names.push_back(book.find(line, use));
+  share_names(instance, book);
+  return instance;
+}
+
 }  // namespace
 
 std::string without_indexes(const std::string& name) {
@@ -135,22 +142,35 @@ std::string without_indexes(const std::string& name) {
   return plain;
 }
 
-std::vector<Problem> find_problems(const Profile& profile, std::vector<Contention> contended,
-                                   NameBook& book) {
+void sort_by_cost(std::vector<Contention>& contended) {
   std::ranges::sort(contended, std::greater(), [](const Contention& contention) {
-    const Amount& amount = contention.line->amount;
-    return std::tuple(amount.weight, amount.samples, contention.id.start);
+    const Line& line = *contention.line;
+    return std::tuple(line.instances == 1, line.amount.weight, line.amount.samples,
+                      contention.id.start);
   });
-  contended.resize(std::min(contended.size(), kMaxContendedLines));
+}
+
+std::vector<Problem> list_lines(const std::vector<Contention>& contended, NameBook& book) {
+  std::vector<Problem> problems;
+  problems.reserve(contended.size());
+  for (const Contention& contention : contended) {
+    problems.push_back(
+        {{named(contention, book)}, contention.verdict, contention.line->amount.weight});
+  }
+  return problems;
+}
+
+std::vector<Problem> find_problems(const Profile& profile, std::vector<Contention> contended,
+                                   NameBook& book, size_t most_lines) {
+  sort_by_cost(contended);
+  contended.resize(std::min(contended.size(), most_lines));
 
   std::vector<Problem> problems;
   std::vector<Marks> marks;
   Sites by_site;
   for (const Contention& contention : contended) {
-    Instance instance{contention};
+    Instance instance = named(contention, book);
     const std::vector<Use>& uses = contention.line->uses;
-    for (const Use& use : uses) instance.names.push_back(book.find(*contention.line, use));
-    share_names(instance, book);
     Marks own = marks_of(instance);
 
     size_t index = problems.size();

@@ -9,6 +9,8 @@
 
 namespace lw {
 
+inline constexpr size_t kMaxContendedLines = 8192;
+
 // A contended line with the names of its uses.
 struct Instance {
   Contention contention;
@@ -24,7 +26,12 @@ struct Problem {
 
 // Those that deserve a finding, the costliest first. They point into the profile and the book.
 std::vector<Problem> find_problems(const Profile& profile, std::vector<Contention> contended,
-                                   NameBook& book);
+                                   NameBook& book, size_t most_lines = kMaxContendedLines);
+
+// Each line as a problem of its own, however little it costs.
+std::vector<Problem> list_lines(const std::vector<Contention>& contended, NameBook& book);
+
+void sort_by_cost(std::vector<Contention>& contended);
 
 // "slots[3].hits" as "slots[].hits".
 std::string without_indexes(const std::string& name);

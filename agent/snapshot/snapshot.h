@@ -151,14 +151,15 @@ struct Agent {
 };
 
 struct Snapshot {
-  std::string source;  // "pebs", "ibs" or "timer"; empty if none is usable
+  std::string source;  // "pebs", "ibs", "spe", "timer" or "hardware"; empty if none is usable
   ShareOf share_of = ShareOf::cpu_time;
   double seconds = 0;
   unsigned line_size = 64;  // 128 with --double-cl
   uint64_t measured = 0;    // the LW_BIT of each counter that any event measures
   Counts totals;
   std::vector<Event> events;
-  std::vector<Finding> findings;  // costliest first
+  std::vector<Finding> findings;  // costliest first, unless --sort says otherwise
+  bool show_all = false;          // each finding is one line, and none is left out
   Accounting accounting;
   std::optional<Watchpoints> watchpoints;  // unless they are off
   std::vector<SourceStatus> sources;

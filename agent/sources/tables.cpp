@@ -20,20 +20,15 @@ bool writer_has_left(lw_cpu& cpu) {
 }
 
 Observation observation_of(const lw_entry& entry) {
-  const uint64_t data_src = entry.sample.data_src;
+  const decode::Shape shape = decode::sampled_shape(sampled_op(entry.sample.data_src), entry.code);
   Observation observation{.sample = entry.sample,
                           .last_time = entry.last_time,
                           .samples = entry.samples,
                           .latency = entry.latency,
-                          .op = data_src & LW_SRC_LOCKED ? LW_OP_RMW : lw_op(lw_op_of(data_src))};
-  // Hardware tells neither the size nor that a load is half of an update.
-  const std::optional<decode::Shape> shape = decode::shape_at(entry.code);
-  if (shape && shape->op & lw_op_of(data_src)) {
-    observation.sample.size = shape->size;
-    observation.op = lw_op(observation.op | shape->op);
-    observation.acquires = shape->acquires;
-    observation.only_checks = shape->only_checks;
-  }
+                          .op = shape.op,
+                          .acquires = shape.acquires,
+                          .only_checks = shape.only_checks};
+  observation.sample.size = shape.size;
   return observation;
 }
 

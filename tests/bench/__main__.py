@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-from bench import large_dwarf, memory, run, serve, twins
+from bench import files, large_dwarf, memory, run, serve, twins
 
 BENCHMARKS = {
     "twins": twins.measure,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "run": run.measure,
     "memory": memory.measure,
     "dwarf": large_dwarf.measure,
+    "files": files.measure,
 }
 
 

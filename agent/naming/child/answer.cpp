@@ -31,6 +31,15 @@ bool is_in_bytes(const DataName& name) {
   return !name.enclosures.empty() && name.enclosures.back().size == 1;
 }
 
+// perf keeps 20 bytes of an id, and has padded shorter ones with zeros.
+bool has_build_id(const ElfFile& file, std::string wanted) {
+  if (wanted.empty()) return true;
+  std::string own = file.build_id();
+  own.resize(40, '0');
+  wanted.resize(40, '0');
+  return own == wanted;
+}
+
 }  // namespace
 
 bool Answerer::full() const {
@@ -68,6 +77,11 @@ Binary* Answerer::binary(FileId file) {
   std::unique_ptr<Binary>& binary = binaries_[stamp_of(fd)];
   if (auto elf = binary ? nullptr : ElfFile::open(fd)) {
     binary = std::make_unique<Binary>(std::move(elf), grant);
+  }
+  if (binary && !has_build_id(binary->file(), grant.build_id)) {
+    hint("Some names are missing: " + grant.path + " is not the build that was recorded, " +
+         grant.build_id + ". Give --symfs a folder that has that build under this path.");
+    return nullptr;
   }
   if (binary) binary->id = file;
   return known->second = binary.get();
@@ -154,6 +168,10 @@ Names Answerer::answer(const Request& request) {
   if (address) {
     stack = Activation::unwind(request, [&](FileId file) { return binary(file); });
     constexpr uint64_t kLongestInstruction = 15;
+    if (code->file().header().e_machine == EM_X86_64) {
+      const std::string_view bytes = code->file().bytes_at(*address).substr(0, kLongestInstruction);
+      names_.instruction = hexadecimal(bytes.data(), std::ssize(bytes));
+    }
     if (!stack.empty() &&
         (stack.front().binary != code || stack.front().resume - *address > kLongestInstruction)) {
       stack.clear();

@@ -41,6 +41,10 @@ def c2c_counters(guest: Guest, command: list[str]) -> dict[str, int]:
     options = ["-a", "-m", "4096", "--no-buildid", "--no-bpf-event", "--synth=no", "-o", data]
     guest.run(["perf", "c2c", "record", "--", *options, *command])
     text = guest.run(f"perf c2c report --stats --no-source -i {data}; rm {data}")
+    return parse_totals(text)
+
+
+def parse_totals(text: str) -> dict[str, int]:
     totals = text.partition("Global Shared Cache Line")[0]
     stats = dict(re.findall(r"^ +(\S.*?) +: +(\d+)$", totals, re.MULTILINE))
     counters = {name: int(stats[label]) for name, label in COUNTERS.items()}

@@ -1,0 +1,1 @@
+lw_library(spe lw_sys absl::btree)

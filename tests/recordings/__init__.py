@@ -1,0 +1,1 @@
+"""Writes recordings as perf does, and tests `linewatch report` on them."""
