@@ -31,8 +31,9 @@ endfunction()
 
 # In the order of their dependencies: a folder may use only those before it.
 foreach(folder
-    agent/sys bpf agent/spe agent/pmu agent/process agent/decode agent/profile agent/sources
-    agent/naming agent/snapshot agent/recording exporters agent/pipeline agent/daemon agent/cli)
+    agent/sys bpf agent/filter agent/spe agent/pmu agent/process agent/decode agent/profile
+    agent/sources agent/naming agent/snapshot agent/recording exporters agent/tui agent/pipeline
+    agent/daemon agent/cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "filter.h"
+#include "program.h"
 
 #define LW_MAX_EVENTS 48
 #define LW_MAX_SELECTED 16384
@@ -40,4 +41,6 @@ struct lw_cpu {
   // The last v1 cgroup looked up, since that is a walk along a list.
   __u64 cached_key;
   __u64 cached_cgroup;
+
+  __u64 facts[LW_FACTS];  // of the sample that the filters are looking at
 };

@@ -2,8 +2,8 @@
 // Classifies, filters and counts a PEBS or IBS sample, in the NMI that delivered it.
 #pragma once
 
+#include "program.bpf.h"
 #include "table.h"
-#include "task.bpf.h"
 
 // The bit of the saved flags by which drivers say that the ip is the access's own.
 #define EXACT_IP_FLAG (1 << 3)
@@ -60,16 +60,24 @@ static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct l
   return lw_keeps(&event->filter, sample);
 }
 
-static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct lw_table* table) {
+static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct lw_cpu* cpu,
+                                         struct lw_table* table) {
   struct lw_sample sample = {};
   table->taken++;
   if (!read_sample(ctx, &sample) || !identify(&sample)) {
     table->filtered++;
     return;
   }
+  __u64 kept = offer(cpu, &sample);
+  LW_OPAQUE(kept);
+  if (slots.strict && !(kept & ~LW_DETAILED)) {
+    table->filtered++;
+    return;
+  }
   const __u64 sample_class = classify(sample.data_src, sample.addr);
-  if (!lw_count(table, &sample, sample_class) || !sample.addr || !lw_op_of(sample.data_src)) return;
-  struct lw_entry* entry = lw_record(table, &sample, sample_class);
+  if (!lw_count(table, &sample, sample_class, kept)) return;
+  if (!(kept & LW_DETAILED) && (!sample.addr || !lw_op_of(sample.data_src))) return;
+  struct lw_entry* entry = lw_record(table, &sample, sample_class, kept);
   // An address of 0 clears the code: any other instruction would lend the access its size.
   const int is_exact = (*(volatile __u64*)&ctx->regs.eflags & EXACT_IP_FLAG) != 0;
   if (entry) read_memory(entry->code, sizeof(entry->code), is_exact ? sample.ip : 0);
@@ -83,7 +91,7 @@ int on_memory_sample(struct bpf_perf_event_data* ctx) {
   __sync_fetch_and_add(&cpu->sequence, 1);
   const __u32 index = bpf_get_smp_processor_id() * 2 + (*(volatile __u64*)&cpu->active & 1);
   struct lw_table* table = bpf_map_lookup_elem(&tables, &index);
-  if (table) count_sample(ctx, table);
+  if (table) count_sample(ctx, cpu, table);
   __sync_fetch_and_add(&cpu->sequence, 1);
   return 0;
 }

@@ -58,6 +58,7 @@ static __always_inline void fill(struct bpf_perf_event_data* ctx, const struct l
                                  int is_trap, struct lw_registers* out) {
   struct task_struct___x86* task = (void*)bpf_get_current_task();
   out->sample = *sample;
+  read_task(&out->task);
   out->thread_pointer = BPF_CORE_READ(task, thread.fsbase);
   out->is_trap = is_trap;
   out->is_32_bit = (__u16)(*(volatile __u64*)&ctx->regs.cs) == USER_32_BIT_CS;

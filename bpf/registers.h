@@ -17,6 +17,7 @@
 
 struct lw_registers {
   struct lw_sample sample;  // of a trap, `addr` is the watched word
+  struct lw_task task;
   __u64 values[LW_VALUES];
   __u64 peeked_at[LW_PEEKS];
   __u64 thread_pointer;

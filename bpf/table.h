@@ -2,7 +2,7 @@
 // One CPU's counts of hardware samples between two drains. Builds as BPF C and as C++.
 #pragma once
 
-#include "classify.h"
+#include "program.h"
 
 #define LW_ROWS 384
 #define LW_ROW_PROBES 24
@@ -16,8 +16,8 @@
 #define LW_TRANSFERS \
   (LW_BIT(LOCAL_HITM) | LW_BIT(REMOTE_HITM) | LW_BIT(LOCAL_PEER) | LW_BIT(REMOTE_PEER))
 
-// The exact counters. Samples of one cgroup, event and class share a row, so that a sample costs
-// one update however many counters its class names.
+// The exact counters. Samples of one cgroup, event, class and slots share a row, so that a sample
+// costs one update however many counters its class names.
 struct lw_row {
   __u64 key;  // the class, with the event at LW_EVENT_SHIFT; 0 if the row is free
   __u64 cgroup;
@@ -25,17 +25,19 @@ struct lw_row {
   __u64 latency;
   __u64 cost;  // latency times period
   __u32 samples;
-  __u32 pid;  // of one member, to find the cgroup's path by
+  __u32 pid;  // of one member, to find the cgroup's path by; with LW_DETAILED, of all
   __u32 buckets[LW_BUCKETS];
+  __u32 slots;  // the filters that kept them
 };
 
-// The samples of one thread, instruction, address and data_src.
+// The samples of one thread, instruction, address, data_src and slots.
 struct lw_entry {
   struct lw_sample sample;  // the first of them, but `period` is the sum
   __u64 last_time;
   __u64 latency;
   __u64 cost;
-  __u64 samples;
+  __u32 samples;
+  __u32 slots;
   __u8 code[LW_CODE_BYTES];  // at the instruction; zeros if unreadable
 };
 
@@ -56,9 +58,6 @@ struct lw_table {
   struct lw_entry entries[LW_SETS * LW_WAYS];
 };
 
-// Keeps the compiler from dropping a bounds check that the verifier needs to see.
-#define LW_OPAQUE(value) __asm__ volatile("" : "+r"(value))
-
 LW_INLINE __u64 lw_mix(__u64 hash, __u64 word) {
   hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
   return hash ^ (hash >> 32);
@@ -75,19 +74,27 @@ LW_INLINE void lw_add_to_row(struct lw_row* row, const struct lw_sample* sample)
 }
 
 // Returns 0 if no row was free.
-LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, __u64 sample_class) {
+LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, __u64 sample_class,
+                       __u32 slots) {
   const __u64 key = sample_class | (__u64)sample->event << LW_EVENT_SHIFT;
-  const __u64 first = lw_mix(lw_mix(0, key), sample->cgroup) % (LW_ROWS - LW_ROW_PROBES + 1);
+  const __u64 pid_mask = (__u32)((__s32)slots >> 31);  // LW_DETAILED, without a branch
+  const __u64 kept_by = (sample->pid & pid_mask) << 32 | slots;
+  const __u64 first =
+      lw_mix(lw_mix(lw_mix(0, key), sample->cgroup), kept_by) % (LW_ROWS - LW_ROW_PROBES + 1);
   for (__u64 probe = 0; probe < LW_ROW_PROBES; probe++) {
     __u64 index = first + probe;
     LW_OPAQUE(index);
     if (index >= LW_ROWS) break;
     struct lw_row* row = &table->rows[index];
-    if (row->key && (row->key != key || row->cgroup != sample->cgroup)) continue;
+    __u64 differs = (row->key ^ key) | (row->cgroup ^ sample->cgroup) |
+                    (((row->pid & pid_mask) << 32 | row->slots) ^ kept_by);
+    LW_OPAQUE(differs);
+    if (row->key && differs) continue;
 
     row->key = key;
     row->cgroup = sample->cgroup;
     row->pid = sample->pid;
+    row->slots = slots;
     lw_add_to_row(row, sample);
     return 1;
   }
@@ -114,9 +121,11 @@ LW_INLINE __u64 lw_way(const struct lw_set* set, __u32 tag, __u64 turn) {
 // Adds the sample to its entry. A flood of lines seen once only evicts others like it, because
 // every repeat raises a rank. Returns the entry if it is new, for the caller to add the code.
 LW_INLINE struct lw_entry* lw_record(struct lw_table* table, const struct lw_sample* sample,
-                                     __u64 sample_class) {
-  const __u64 hash = lw_mix(lw_mix(lw_mix(sample->tid, sample->ip), sample->addr),
-                            sample->data_src ^ (__u64)sample->event << 56);
+                                     __u64 sample_class, __u32 slots) {
+  const __u64 bucket = slots & LW_DETAILED ? lw_bucket(sample->latency) : 0;
+  const __u64 hash =
+      lw_mix(lw_mix(lw_mix(lw_mix(bucket << 32 | slots, sample->tid), sample->ip), sample->addr),
+             sample->data_src ^ (__u64)sample->event << 56);
   const __u32 tag = (hash >> 32) | 1;
   __u64 set_index = hash % LW_SETS;
   struct lw_set* set = &table->sets[set_index];
@@ -129,12 +138,14 @@ LW_INLINE struct lw_entry* lw_record(struct lw_table* table, const struct lw_sam
   struct lw_entry* entry = &table->entries[entry_index % (LW_SETS * LW_WAYS)];
 
   const int is_new = set->tags[way] != tag || entry->sample.addr != sample->addr ||
-                     entry->sample.ip != sample->ip || entry->sample.tid != sample->tid;
+                     entry->sample.ip != sample->ip || entry->sample.tid != sample->tid ||
+                     entry->slots != slots;
   if (is_new) {
     if (set->ranks[way]) table->evicted += entry->samples;
     set->tags[way] = tag;
     set->ranks[way] = 0;
     entry->sample = *sample;
+    entry->slots = slots;
     entry->sample.period = entry->samples = entry->latency = entry->cost = 0;
   }
   set->ranks[way] += sample_class & LW_TRANSFERS ? 4 : 1;

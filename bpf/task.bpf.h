@@ -101,6 +101,11 @@ static __always_inline int identify(struct lw_sample* sample) {
   return 1;
 }
 
+static __always_inline void read_task(struct lw_task* task) {
+  task->owner = bpf_get_current_uid_gid();
+  bpf_get_current_comm(task->comm, sizeof(task->comm));
+}
+
 // CPU-wide events are not inherited, so these two keep the selected processes' children selected.
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args* ctx) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "exporters/lanes.h"
 #include "exporters/schema.h"
 #include "exporters/words.h"
 
@@ -12,71 +13,11 @@ namespace {
 
 using snapshot::Access;
 
-constexpr size_t kMaxLanes = 24;
 constexpr unsigned kMaxLineSize = 128;
 constexpr unsigned kWord = 8;
 
-struct Byte {
-  unsigned ops = 0;
-  bool starts = false;  // an access begins here
-  bool unsized = false;
-  std::string_view field;
-
-  auto operator<=>(const Byte&) const = default;
-};
+using Byte = Lane::Byte;
 using Bytes = std::vector<Byte>;
-
-struct Lane {
-  std::string name;
-  std::string detail;
-  Bytes bytes;
-};
-
-Bytes paint(std::span<const Access* const> accesses, unsigned line_size) {
-  Bytes bytes(line_size);
-  for (const Access* access : accesses) {
-    if (access->offset >= line_size) continue;
-    const unsigned size = std::clamp(access->size.value_or(1), 1U, line_size - access->offset);
-    bytes[access->offset].starts = true;
-    bytes[access->offset].unsized |= !access->size;
-    for (Byte& byte : std::span(bytes).subspan(access->offset, size)) {
-      byte.ops |= access->op;
-      if (byte.field.empty()) byte.field = access->data;
-    }
-  }
-  return bytes;
-}
-
-// One for each thread. Where that is too many, one for all the threads that do the same.
-std::vector<Lane> lanes(const snapshot::Finding& finding, unsigned line_size) {
-  std::map<int, std::vector<const Access*>> by_thread;
-  std::map<std::vector<const Access*>, std::vector<int>> alike;
-  std::vector<Lane> unlisted;
-  for (const Access& access : finding.accesses) {
-    for (const auto& [tid, name] : access.threads) by_thread[tid].push_back(&access);
-    if (access.threads.empty() && unlisted.size() <= kMaxLanes) {
-      unlisted.push_back({access.unlisted_threads ? words::threads(access) : "unknown threads",
-                          access.site.function, paint(std::array{&access}, line_size)});
-    }
-  }
-  const bool grouped = by_thread.size() > kMaxLanes / 2;
-  for (const auto& [tid, accesses] : by_thread) alike[accesses].push_back(tid);
-
-  std::vector<Lane> lanes;
-  for (const auto& [tid, accesses] : by_thread) {
-    const std::vector<int>& group = alike[accesses];
-    if (grouped && tid != group.front()) continue;
-    if (lanes.size() > kMaxLanes) break;
-    const std::string& name = accesses.front()->threads.at(tid);
-    lanes.push_back({name.empty() ? "thread" : name,
-                     grouped && group.size() > 1
-                         ? "and " + words::number(group.size() - 1) + " more"
-                         : std::to_string(tid),
-                     paint(accesses, line_size)});
-  }
-  std::ranges::move(unlisted, std::back_inserter(lanes));
-  return lanes;
-}
 
 Markup empty_cell(size_t offset) {
   return tag("td", {{"class", offset % kWord ? "" : "word"}}, {});
@@ -138,7 +79,7 @@ Markup byte_map(const snapshot::Finding& finding, unsigned line_size) {
         tag("tr", {{"class", "fields"}}, tag("th", "field") + field_cells(paint(all, line_size)));
   }
 
-  const std::vector<Lane> found = lanes(finding, line_size);
+  const std::vector<Lane> found = lanes_of(finding, line_size);
   for (const Lane& lane : std::span(found).first(std::min(found.size(), kMaxLanes))) {
     const Markup label = tag("bdi", lane.name) + " " + tag("small", lane.detail);
     rows +=

@@ -116,22 +116,22 @@ void build(const Rows& /*rows*/, Series& out) {
 std::vector<Definition> make_definitions() {
   std::vector<Definition> table = {
       {"contended_samples_total", Counter, "Samples at contended cache lines.",
-       samples_of(&Rows::contention)},
+       samples_of(&Rows::contention), true},
       {"site_samples_total", Counter, "Samples at one of the costliest contended sites.",
-       samples_of(&Rows::sites)},
+       samples_of(&Rows::sites), true},
       {"load_latency_cycles", Histogram, "Latency of sampled loads, by the level that served them.",
-       latency_by_level},
+       latency_by_level, true},
       {"workload_load_latency_cycles", Histogram, "Latency of a workload's sampled loads.",
        latency_by_workload},
 
       {"source_up", Gauge, "1 for the source in use, 0 for each one passed over.", sources},
       {"samples_taken_total", Counter, "Samples that the source took: counted + filtered + lost.",
        value(&Accounting::taken)},
-      {"samples_counted_total", Counter, "Samples that passed the filter.", counted},
+      {"samples_counted_total", Counter, "Samples that passed the filter.", counted, true},
       {"samples_filtered_total", Counter, "Samples that the filter rejected.",
        value(&Accounting::filtered)},
       {"samples_lost_total", Counter, "Samples lost before they were counted.",
-       by("reason", &Accounting::lost)},
+       by("reason", &Accounting::lost), true},
       {"samples_expected_total", Counter, "The timer's elapsed time over its period.",
        value(&Accounting::expected)},
       {"samples_without_address_total", Counter,
@@ -165,6 +165,10 @@ std::vector<Definition> make_definitions() {
        value(&Agent::resident_bytes)},
       {"agent_kernel_bytes", Gauge, "The agent's BPF maps and perf rings.",
        value(&Agent::kernel_bytes)},
+      {"attached_views", Gauge, "Clients of the control socket that have a view open.",
+       value(&Agent::attached_views)},
+      {"config_last_reload_successful", Gauge, "0 while the config file holds an error.",
+       value(&Agent::config_loaded)},
       {"build_info", Gauge, "The agent's version.", build},
   };
 
@@ -183,7 +187,7 @@ std::vector<Definition> make_definitions() {
                                {&Rows::sites, "site", "at one of the costliest contended sites"}}) {
       table.push_back({fmt::format("{}_{}_total", scope.name, unit.name), Counter,
                        fmt::format("{} {}.", unit.help, scope.help),
-                       weight_of(scope.costs, unit.share_of)});
+                       weight_of(scope.costs, unit.share_of), true});
     }
   }
 
@@ -201,7 +205,7 @@ std::vector<Definition> make_definitions() {
                                          : fmt::format("{}{}{}_total", form.prefix,
                                                        kCounters[i].name, form.suffix),
                        Counter, fmt::format("{}: {}.", kCounters[i].meaning, form.help),
-                       by_workload(i, form.figure)});
+                       by_workload(i, form.figure), true});
     }
   }
   return table;

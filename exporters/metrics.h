@@ -51,6 +51,7 @@ struct Definition {
   prometheus::MetricType type;
   std::string help;
   Collect collect;
+  bool of_views = false;  // each view has it too, as linewatch_view_NAME
 };
 
 const std::vector<Definition>& definitions();

@@ -98,6 +98,18 @@ Labels labels(std::initializer_list<std::pair<std::string_view, std::string_view
   return before;
 }
 
+static Series of_views(const Definition& definition, const std::vector<Rows>& views) {
+  Series series;
+  for (const Rows& view : views) {
+    const size_t first = series.metrics.size();
+    definition.collect(view, series);
+    for (prometheus::ClientMetric& metric : std::span(series.metrics).subspan(first)) {
+      metric.label = labels({{"view", view.snapshot.view}}, std::move(metric.label));
+    }
+  }
+  return series;
+}
+
 void Series::add(std::optional<double> value, const Labels& labels) {
   if (!value) return;
   prometheus::ClientMetric& metric = metrics.emplace_back();
@@ -126,13 +138,22 @@ std::string render_prometheus(const snapshot::Snapshot& snapshot) {
   std::ostream out(&buffer);
   // One family at a time, so that the model never holds every series.
   std::vector<prometheus::MetricFamily> family(1);
+  const auto put = [&](const char* prefix, const metrics::Definition& definition,
+                       metrics::Series series) {
+    if (series.metrics.empty()) return;
+    family[0] = {prefix + definition.name, definition.help, definition.type,
+                 std::move(series.metrics)};
+    prometheus::TextSerializer().Serialize(out, family);
+  };
+  std::vector<metrics::Rows> views;
+  views.reserve(snapshot.views.size());
+  for (const snapshot::Snapshot& view : snapshot.views) views.push_back(metrics::gather(view));
   for (const metrics::Definition& definition : metrics::definitions()) {
     metrics::Series series;
     definition.collect(rows, series);
-    if (series.metrics.empty()) continue;
-    family[0] = {"linewatch_" + definition.name, definition.help, definition.type,
-                 std::move(series.metrics)};
-    prometheus::TextSerializer().Serialize(out, family);
+    put("linewatch_", definition, std::move(series));
+    // Under the same name, a sum would count a view's samples twice.
+    if (definition.of_views) put("linewatch_view_", definition, of_views(definition, views));
   }
   return std::move(buffer.text);
 }

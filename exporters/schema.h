@@ -138,6 +138,11 @@ void describe(auto& io, snapshot::LevelShare& level) {
   io.key("latency_cycles", level.latency_cycles);
 }
 
+void describe(auto& io, snapshot::Seen& seen) {
+  io.key("first_seconds_ago", seen.first);
+  io.key("last_seconds_ago", seen.last);
+}
+
 void describe(auto& io, snapshot::Finding& finding) {
   if (io.wants(finding.address)) spelled(io, "address", Address{finding.address});
   io.key("instances", finding.instances);
@@ -152,6 +157,25 @@ void describe(auto& io, snapshot::Finding& finding) {
   io.key("processes", finding.processes);
   io.key("accesses", finding.accesses);
   io.key("fix", finding.fix);
+  io.key("seen", finding.seen);
+}
+
+void describe(auto& io, snapshot::Group& group) {
+  io.key("process", group.process);
+  io.key("pid", group.pid, Presence::nonzero);
+  io.key("workload", group.workload);
+  io.key("function", group.function);
+  io.key("module", group.module);
+  io.key("level", group.level);
+  io.key("samples", group.samples);
+  spelled(io, "share", Fraction{group.share});
+  io.key("latency_cycles", group.latency_cycles);
+  io.key("hitm", group.hitm);
+}
+
+void describe(auto& io, snapshot::Grouping& grouping) {
+  io.key("by", grouping.keys);
+  io.key("groups", grouping.groups);
 }
 
 void describe(auto& io, Latency& latency) {
@@ -200,6 +224,7 @@ void describe(auto& io, snapshot::SourceStatus& status) {
 
 void describe(auto& io, snapshot::Snapshot& report) {
   io.key("source", report.source);
+  io.key("filter", report.filter);
   io.key("share_of", report.share_of, Presence::required);
   io.key("seconds", report.seconds, Presence::nonzero);
   spelled(io, "line_size", Bounded{report.line_size, 64, 128});
@@ -208,6 +233,7 @@ void describe(auto& io, snapshot::Snapshot& report) {
   io.measured = report.measured;
   if (io.wants(report.show_all)) io.key("show_all", report.show_all);
   io.key("lines", report.findings, Presence::required);
+  if (io.wants(!report.groupings.empty())) io.key("groupings", report.groupings);
   if (io.wants(known(report.accounting))) {
     io.group("accounting",
              [&](auto& in) { describe(in, report.accounting, report.totals[LW_C_SAMPLES]); });

@@ -20,79 +20,13 @@ constexpr size_t kMaxFindings = 10;
 constexpr size_t kMaxRows = 12;
 constexpr size_t kMaxOutcomes = 20;
 constexpr size_t kThreadColumns = 18;  // the kernel's 15 bytes, in quotes
-constexpr std::string_view kIndent = "    ";
-constexpr std::string_view kGap = "  ";
-
-void put_line(std::string& out, std::string_view line) {
-  out.append(line.substr(0, line.find_last_not_of(' ') + 1)).push_back('\n');
-}
-
-// `text` after `lead`, with its further lines under its first.
-void put_wrapped(std::string& out, std::string lead, std::string_view text) {
-  if (text.empty()) put_line(out, lead);
-  for (const std::string& line : wrap(text, kColumns - lead.size())) {
-    put_line(out, lead + line);
-    lead.assign(lead.size(), ' ');
-  }
-}
-
-void put_facts(std::string& out, std::string_view indent, const std::vector<words::Fact>& facts) {
-  std::string_view last;
-  for (const auto& [label, text] : facts) {
-    const bool repeated = label == last && label != "Note" && label != "Warning";
-    put_wrapped(out, fmt::format("{}{:<10}", indent, repeated ? "" : fmt::format("{}:", label)),
-                text);
-    last = label;
-  }
-}
-
-struct Column {
-  std::string_view title;
-  bool right = false;
-  std::vector<std::string> cells;
-  size_t width = 0;
-};
-
-// Drops the columns that are empty, and sizes the others. Gives the table's width.
-size_t measure(std::vector<Column>& table) {
-  std::erase_if(table, [](const Column& column) {
-    return std::ranges::all_of(column.cells, &std::string::empty);
-  });
-  size_t total = kIndent.size() - kGap.size();
-  for (Column& column : table) {
-    column.width = column.title.size();
-    for (const std::string& cell : column.cells) {
-      column.width = std::max(column.width, display_width(cell));
-    }
-    total += kGap.size() + column.width;
-  }
-  return total;
-}
-
-// Narrows the widest columns until the table fits. Under row i stands `below[i]`, if there is one.
-void put_table(std::string& out, std::vector<Column> table,
-               std::span<const std::string> below = {}) {
-  for (size_t total = measure(table); total > kColumns; --total) {
-    --std::ranges::max_element(table, {}, &Column::width)->width;
-  }
-  if (table.empty()) return;
-  const bool titled = !table[0].title.empty();
-  for (size_t row = titled ? 0 : 1; row <= table[0].cells.size(); ++row) {
-    std::string line(kIndent);
-    for (const Column& column : table) {
-      const std::string cell = shorten(row ? column.cells[row - 1] : column.title, column.width);
-      const std::string padding(column.width - display_width(cell), ' ');
-      line.append(column.right ? padding + cell : cell + padding).append(kGap);
-    }
-    put_line(out, line);
-    if (row && row <= below.size() && !below[row - 1].empty()) put_line(out, below[row - 1]);
-  }
-}
+constexpr size_t kMaxGroups = 30;
+constexpr std::string_view kIndent = Sheet::kIndent;
 
 // "in function, file:line", under the field.
-std::string code_line(const Frame& site) {
+std::string code_line(const Frame& site, size_t columns) {
   constexpr std::string_view kLead = "                           in ";
-  const size_t room = kColumns - kLead.size();
+  const size_t room = std::max(columns, 2 * kLead.size()) - kLead.size();
   const std::string place = shorten(words::place(site), room / 2);
   const std::string function = shorten(site.function, room - display_width(place) - 2);
   if (function.empty() && place.empty()) return {};
@@ -100,14 +34,12 @@ std::string code_line(const Frame& site) {
                      place);
 }
 
-void put_accesses(std::string& out, const words::Rows& rows) {
+void put_accesses(Sheet& out, const words::Rows& rows) {
   const auto column = [&](std::string_view title, bool right, std::string (*cell)(const Access&)) {
-    Column made{title, right};
-    for (const Access& access : rows.shown) made.cells.push_back(cell(access));
-    return made;
+    return column_of(rows.shown, title, right, cell);
   };
   using A = const Access&;
-  std::vector<Column> table = {
+  Sheet::Table table = {
       column("offset", true, [](A a) { return fmt::format("+{}", a.offset); }),
       column("size", true, [](A a) { return a.size ? fmt::format("{} B", *a.size) : ""; }),
       column("op", false, [](A a) { return fmt::format("{:<5}", schema::name_of(a.op)); }),
@@ -122,15 +54,15 @@ void put_accesses(std::string& out, const words::Rows& rows) {
   };
   // Long names are worth more whole on two lines than cut on one.
   std::vector<std::string> below;
-  if (measure(table) > kColumns) {
-    std::erase_if(table, [](const Column& column) {
+  if (Sheet::measure(table) > out.columns()) {
+    std::erase_if(table, [](const Sheet::Column& column) {
       return column.title == "function" || column.title == "source";
     });
-    for (const Access& access : rows.shown) below.push_back(code_line(access.site));
+    for (const Access& access : rows.shown) below.push_back(code_line(access.site, out.columns()));
   }
-  put_table(out, std::move(table), below);
+  out.table(std::move(table), below);
   if (rows.hidden) {
-    put_line(out, fmt::format("{}and {}", kIndent, words::count(rows.hidden, "rarer access")));
+    out.line(fmt::format("{}and {}", kIndent, words::count(rows.hidden, "rarer access")));
   }
 }
 
@@ -145,23 +77,8 @@ std::string levels(const Finding& finding) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void put_finding(std::string& out, const Snapshot& run, size_t index) {
-  const Finding& finding = run.findings[index];
-  put_wrapped(out,
-              fmt::format("#{:<2} {}   {}   ", index + 1, words::verdict(finding.verdict),
-                          words::share(finding.share, run.share_of)),
-              words::object(finding.object));
-  const words::Rows rows = words::rows(finding, kMaxRows);
-  put_accesses(out, rows);
-  std::vector<words::Fact> facts = words::facts(finding, rows, run.measured);
-  if (!finding.levels.empty()) facts.push_back({"Loads", levels(finding)});
-  if (!finding.fix.empty()) facts.push_back({"Fix", finding.fix});
-  put_facts(out, kIndent, facts);
-  out += '\n';
-}
-
-void put_comparison(std::string& out, const Snapshot& run, const Comparison& comparison) {
-  put_wrapped(out, "", words::summary(comparison));
+void put_comparison(Sheet& out, const Snapshot& run, const Comparison& comparison) {
+  out.wrapped("", words::summary(comparison));
   size_t shown = 0;
   size_t hidden = 0;
   for (const Outcome& outcome : comparison.outcomes) {
@@ -171,18 +88,17 @@ void put_comparison(std::string& out, const Snapshot& run, const Comparison& com
       ++hidden;
       continue;
     }
-    put_wrapped(out,
-                fmt::format("{}{:<11}", kIndent, kChangeNames[static_cast<size_t>(outcome.change)]),
+    out.wrapped(fmt::format("{}{:<11}", kIndent, kChangeNames[static_cast<size_t>(outcome.change)]),
                 words::outcome(outcome, comparison, run.share_of));
   }
-  if (hidden) put_line(out, fmt::format("{}and {} more", kIndent, words::number(hidden)));
-  out += '\n';
+  if (hidden) out.line(fmt::format("{}and {} more", kIndent, words::number(hidden)));
+  out.line();
 }
 
-void put_counters(std::string& out, const Snapshot& run) {
+void put_counters(Sheet& out, const Snapshot& run) {
   constexpr size_t kAcross = 3;
   const size_t down = (std::popcount(run.measured) + kAcross - 1) / kAcross;
-  std::vector<Column> table;
+  Sheet::Table table;
   size_t placed = 0;
   for (size_t i = 0; i < kCounters.size(); ++i) {
     if (!(run.measured >> i & 1)) continue;
@@ -196,14 +112,55 @@ void put_counters(std::string& out, const Snapshot& run) {
     table[table.size() - 2].cells[row] = fmt::format("{}{}", apart, kCounters[i].name);
     table.back().cells[row] = words::number(run.totals[i]);
   }
-  out += "\nCounters, in samples\n";
-  put_table(out, std::move(table));
+  out.line("\nCounters, in samples");
+  out.table(std::move(table));
 }
 
-void put_latencies(std::string& out, const snapshot::Event& event) {
+}  // namespace
+
+void put_finding(Sheet& out, const Snapshot& run, size_t index, size_t most_rows) {
+  const Finding& finding = run.findings[index];
+  out.wrapped(fmt::format("#{:<2} {}   {}   ", index + 1, words::verdict(finding.verdict),
+                          words::share(finding.share, run.share_of)),
+              words::object(finding.object));
+  const words::Rows rows = words::rows(finding, most_rows);
+  put_accesses(out, rows);
+  std::vector<words::Fact> facts = words::facts(finding, rows, run.measured);
+  if (!finding.levels.empty()) facts.push_back({"Loads", levels(finding)});
+  if (!finding.fix.empty()) facts.push_back({"Fix", finding.fix});
+  out.facts(kIndent, facts);
+  out.line();
+}
+
+void put_groups(Sheet& out, const snapshot::Grouping& grouping, size_t most) {
+  using G = const snapshot::Group&;
+  const auto shown = std::span(grouping.groups).first(std::min(most, grouping.groups.size()));
+  const auto number = [](std::optional<uint64_t> value) {
+    return value ? words::number(*value) : "";
+  };
+  const bool by_function = std::ranges::count(grouping.keys, "function");
+  out.table({
+      column_of(shown, "share", true, [](G g) { return words::percent(g.share); }),
+      column_of(shown, "samples", true, [](G g) { return words::number(g.samples); }),
+      column_of(shown, "cycles", true, [&](G g) { return number(g.latency_cycles); }),
+      column_of(shown, "HITM", true, [&](G g) { return number(g.hitm); }),
+      column_of(shown, "level", false, [](G g) { return words::level(g.level); }),
+      column_of(shown, "pid", true, [](G g) { return g.pid ? std::to_string(g.pid) : ""; }),
+      column_of(shown, "process", false, [](G g) { return g.process; }),
+      column_of(shown, "workload", false, [](G g) { return g.workload; }),
+      column_of(shown, "function", false,
+                [&](G g) { return by_function && g.function.empty() ? "?" : g.function; }),
+      column_of(shown, "module", false, [](G g) { return g.module; }),
+  });
+  if (shown.size() < grouping.groups.size()) {
+    out.line(fmt::format("{}and {} more", kIndent, grouping.groups.size() - shown.size()));
+  }
+}
+
+void put_latencies(Sheet& out, const snapshot::Event& event) {
   constexpr double kBarColumns = 30;
-  std::vector<Column> table = {{"level"},       {"mean", true}, {"99%", true},
-                               {"loads", true}, {"", true},     {""}};
+  Sheet::Table table = {{"level"},       {"mean", true}, {"99%", true},
+                        {"loads", true}, {"", true},     {""}};
   for (const words::LevelRow& row : words::levels(event)) {
     size_t i = 0;
     for (const std::string& cell :
@@ -214,28 +171,32 @@ void put_latencies(std::string& out, const snapshot::Event& event) {
     }
   }
   if (table[0].cells.empty()) return;
-  out += fmt::format("\nLoad latency of {}, in cycles\n", shorten(event.name, kColumns / 2));
-  put_table(out, std::move(table));
+  out.line(fmt::format("\nLoad latency of {}, in cycles", shorten(event.name, out.columns() / 2)));
+  out.table(std::move(table));
 }
-
-}  // namespace
 
 std::string render_text(const Snapshot& snapshot, const Comparison* comparison) {
   const Snapshot run = harmless(snapshot);
-  std::string out;
+  Sheet out(kColumns);
   if (comparison) put_comparison(out, run, *comparison);
   const size_t shown = run.show_all ? run.findings.size() : kMaxFindings;
-  for (size_t i = 0; i < std::min(run.findings.size(), shown); ++i) put_finding(out, run, i);
+  for (size_t i = 0; i < std::min(run.findings.size(), shown); ++i)
+    put_finding(out, run, i, kMaxRows);
   const std::string closing =
       run.findings.empty() ? words::nothing_found(run) : words::more_findings(run, shown);
   if (!closing.empty()) {
-    put_wrapped(out, "", closing);
-    out += '\n';
+    out.wrapped("", closing);
+    out.line();
   }
-  put_facts(out, "", words::facts(run));
+  for (const snapshot::Grouping& grouping : run.groupings) {
+    out.wrapped("", words::grouping(run, grouping));
+    put_groups(out, grouping, run.show_all ? SIZE_MAX : kMaxGroups);
+    out.line();
+  }
+  out.facts("", words::facts(run));
   if (run.share_of != snapshot::ShareOf::cpu_time) put_counters(out, run);
   for (const snapshot::Event& event : run.events) put_latencies(out, event);
-  return out;
+  return out.text();
 }
 
 }  // namespace lw

@@ -57,6 +57,11 @@ std::string call_chain(const Access& access) {
   return access.callers.size() > kMaxCallers ? chain + " <- ..." : chain;
 }
 
+std::string span_of(uint64_t seconds) {
+  return seconds < 60 ? fmt::format("{} s", seconds)
+                      : fmt::format("{} min {} s", seconds / 60, seconds % 60);
+}
+
 std::string owners(const Finding& finding) {
   std::vector<std::string> parts;
   if (finding.instances > 1) parts.push_back(count(finding.instances, "line") + " like this");
@@ -144,6 +149,11 @@ std::string_view level(lw_level level) {
   return kNames[level];
 }
 
+std::string level(std::string_view name) {
+  const size_t index = std::ranges::find(kLevelNames, name) - kLevelNames.begin();
+  return index < kLevelNames.size() ? std::string(level(lw_level(index))) : spaced(name);
+}
+
 std::string place(const Frame& frame) {
   return frame.file.empty() ? frame.module : file_and_line(frame.file, frame.line);
 }
@@ -212,6 +222,10 @@ std::vector<Fact> facts(const Finding& finding, const Rows& rows, uint64_t measu
     if (access.callers.empty() || chains.size() == kMaxChains) continue;
     const auto [chain, fresh] = chains.insert(call_chain(access));
     if (fresh) facts.push_back({"Callers", *chain});
+  }
+  if (finding.seen) {
+    facts.push_back({"Seen", fmt::format("from {} to {} ago", span_of(finding.seen->first),
+                                         span_of(finding.seen->last))});
   }
   facts.push_back({"Where", owners(finding)});
   facts.push_back({"Evidence", evidence(finding, measured)});

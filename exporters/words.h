@@ -23,6 +23,7 @@ std::string list(std::span<const std::string> items, size_t most);
 
 std::string verdict(Verdict verdict);
 std::string_view level(lw_level level);
+std::string level(std::string_view name);            // as a group has it
 std::string place(const Frame& frame);               // "server.cpp:88", else the module
 std::string object(const snapshot::Object& object);  // "Stats (heap), stats.h:12"
 std::string threads(const snapshot::Access& access);
@@ -43,6 +44,9 @@ struct Fact {
 std::vector<Fact> facts(const snapshot::Finding& finding, const Rows& rows, uint64_t measured);
 // Its source, the accounting, warnings and notes.
 std::vector<Fact> facts(const snapshot::Snapshot& run);
+
+// The heading of its table, or why it has none.
+std::string grouping(const snapshot::Snapshot& run, const snapshot::Grouping& grouping);
 
 // For a run without findings: what that rests on.
 std::string nothing_found(const snapshot::Snapshot& run);

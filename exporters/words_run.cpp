@@ -122,12 +122,22 @@ std::vector<LevelRow> with_parts(std::vector<LevelRow> rows) {
 std::vector<Fact> facts(const Snapshot& run) {
   std::vector<Fact> facts;
   add_source(run, facts);
+  facts.push_back({"Filter", run.filter});
   add_accounting(run, facts);
   if (run.watchpoints) add_watchpoints(*run.watchpoints, facts);
   add_warnings(run, facts);
   for (const std::string& note : run.notes) facts.push_back({"Note", note});
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
   return facts;
+}
+
+std::string grouping(const Snapshot& run, const snapshot::Grouping& grouping) {
+  if (!grouping.groups.empty()) {
+    return fmt::format("All samples, by {}", fmt::join(grouping.keys, " and "));
+  }
+  return run.totals[LW_C_SAMPLES] && grouping.keys == std::vector<std::string>{"level"}
+             ? fmt::format("The source {} measures no memory levels or latencies.", run.source)
+             : "There are no samples to group.";
 }
 
 std::string nothing_found(const Snapshot& run) {

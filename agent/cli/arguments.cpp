@@ -1,53 +1,16 @@
 #include "cli/arguments.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "snapshot/view.h"
+#include "cli/validators.h"
 #include "sys/cpus.h"
 
 namespace lw::cli {
 namespace {
-
-// CLI11 alone would read 010 as eight, take nan for a number in range, and print limits as floats.
-CLI::Validator whole_number(uint64_t least, uint64_t most) {
-  const auto check = [=](std::string& text) -> std::string {
-    uint64_t value = 0;
-    if (!absl::SimpleAtoi(text, &value) || value < least || value > most) {
-      return fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most);
-    }
-    text = std::to_string(value);
-    return {};
-  };
-  return {check, ""};
-}
-
-CLI::Validator amount_of(const char* unit, double most) {
-  const auto check = [=](std::string& text) -> std::string {
-    double value = 0;
-    if (absl::SimpleAtod(text, &value) && value > 0 && value <= most) return {};
-    return fmt::format("\"{}\" is not a number of {} above 0 and at most {}", text, unit, most);
-  };
-  return {check, ""};
-}
-
-CLI::Validator one_of(const std::vector<std::string>& words) {
-  const auto check = [=](std::string& text) -> std::string {
-    const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-    if (std::ranges::find(words, word) == words.end()) {
-      return fmt::format("\"{}\" is not one of {}", text, fmt::join(words, ", "));
-    }
-    text = word;
-    return {};
-  };
-  return {check, ""};
-}
 
 // An option that may be repeated, and takes one word each time.
 template <typename T>
@@ -61,6 +24,12 @@ void add_roots(CLI::App& app, Arguments& to) {
   app.add_option("--procfs", to.roots.proc, "Stands in for /proc")->type_name("DIR");
 }
 
+void add_filter(
+    CLI::App& app, Arguments& to,
+    const char* help = "Only the samples that match, such as 'mem_op == load, weight > 100'") {
+  add_list(app, "--filter", to.filters, help)->type_name("EXPR");
+}
+
 void add_selection(CLI::App& app, Arguments& to) {
   app.option_defaults()->group("What to profile");
   auto* all = app.add_flag("-a,--all-cpus", to.whole_machine, "The whole machine");
@@ -71,6 +40,7 @@ void add_selection(CLI::App& app, Arguments& to) {
       ->excludes(all);
   app.add_option("--cgroup", to.cgroup, "This cgroup and those below it")->type_name("PATH");
   app.add_option("-C,--cpu", to.cpus, "Only on these CPUs, such as 0-3,8")->type_name("LIST");
+  add_filter(app, to);
 }
 
 void add_ldlat(CLI::App& app, Arguments& to) {
@@ -108,13 +78,13 @@ void add_source(CLI::App& app, Arguments& to) {
   app.add_option("--source", to.source, "auto (the default), hardware, pebs, ibs or timer")
       ->transform(one_of({"auto", "hardware", "pebs", "ibs", "timer"}))
       ->type_name("NAME");
+  app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
 }
 
 void add_sampling(CLI::App& app, Arguments& to) {
   add_selection(app, to);
   add_events(app, to);
   add_source(app, to);
-  app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
   add_roots(app, to);
 
   app.option_defaults()->group("");  // hidden: for tests and benchmarks
@@ -128,13 +98,20 @@ void add_report(CLI::App& app, Arguments& to) {
       ->transform(one_of({"text", "json", "html"}))
       ->type_name("FORMAT");
   app.add_flag("--show-all", to.show_all, "Each line on its own, however little it costs");
-  app.add_option("--sort", to.sort,
-                 "share (the default), hitm, local_hitm, remote_hitm, peer or samples")
-      ->transform(one_of({kSortKeys.begin(), kSortKeys.end()}))
-      ->type_name("KEY");
+  add_list(app, "--sort", to.sort,
+           "Order findings by share (the default), hitm, local_hitm, remote_hitm,\n"
+           "peer or samples; group all samples by process, pid, workload,\n"
+           "function, module or level")
+      ->delimiter(',')
+      ->transform(sort_key())
+      ->type_name("KEY,...");
   app.add_option("-o,--output", to.output, "Write it to this file")->type_name("FILE");
   app.add_option("--baseline", to.baseline, "Compare with an earlier JSON report")
       ->type_name("FILE");
+}
+
+CLI::Option* add_socket(CLI::App& app, Arguments& to, const char* help) {
+  return app.add_option("--socket", to.socket, help)->type_name("PATH");
 }
 
 void define_run(CLI::App& app, Arguments& to) {
@@ -150,23 +127,38 @@ void define_run(CLI::App& app, Arguments& to) {
 }
 
 void define_top(CLI::App& app, Arguments& to) {
-  app.add_option("--duration", to.duration, "Report after this time, and not at Ctrl-C")
-      ->check(amount_of("seconds", 1e8))
-      ->type_name("SECONDS");
+  auto* duration = app.add_option("--duration", to.duration, "Print one report after this time")
+                       ->check(amount_of("seconds", 1e8))
+                       ->type_name("SECONDS");
+  auto* since = app.add_option("--since", to.since, "The agent's past findings; up to 15m")
+                    ->transform(time_up_to(15))
+                    ->expected(0, 1)
+                    ->default_str("15m")
+                    ->type_name("TIME")
+                    ->excludes(duration);
+  auto* socket = add_socket(app, to, "Attach to the agent there, or else fail");
+  app.add_flag("--standalone", to.standalone, "Sample by itself, even beside an agent")
+      ->excludes(socket, since);
   add_sampling(app, to);
   add_report(app, to);
   app.footer(R"(Examples:
-  linewatch top --duration 10                       # the whole machine
-  linewatch top -p 4100                             # one process, until Ctrl-C
+  linewatch top                                     # the whole machine, live
+  linewatch top -p 4100 --duration 10               # one report on one process
+  linewatch top --since 10m                         # what the agent found before you came
+  linewatch top --filter 'mem_lvl > l2, weight > 100' --sort function,level --duration 10
   linewatch top --cgroup /system.slice/db.service --duration 30 --format html -o db.html)");
 }
 
 void define_serve(CLI::App& app, Arguments& to) {
   app.add_option("--listen", to.listen, "Where to answer; 127.0.0.1:10064 by default")
       ->type_name("HOST:PORT");
+  add_socket(app, to, "Where `top` attaches; /run/linewatch.sock by default");
+  app.add_option("--config", to.config, "YAML with these options, and views that SIGHUP reloads")
+      ->type_name("FILE");
   add_sampling(app, to);
   app.footer(R"(Examples:
   linewatch serve                                   # the whole machine, on loopback
+  linewatch serve --config /etc/linewatch.yaml
   linewatch serve --listen :10064 --cgroup /kubepods.slice)");
 }
 
@@ -197,6 +189,7 @@ void add_plain_format(CLI::App& app, Arguments& to) {
 void define_list(CLI::App& app, Arguments& to) {
   app.add_flag("-v,--verbose", to.verbose, "With each event's encoding");
   add_ldlat(app, to);
+  add_filter(app, to, "Count as available only the events that can serve this filter");
   add_plain_format(app, to);
   add_roots(app, to);
   app.footer(R"(Examples:
@@ -206,6 +199,7 @@ void define_list(CLI::App& app, Arguments& to) {
 
 void define_doctor(CLI::App& app, Arguments& to) {
   add_source(app, to);
+  add_filter(app, to, "Also check that this machine can serve this filter");
   add_plain_format(app, to);
   add_roots(app, to);
   app.footer(R"(Examples:
@@ -222,7 +216,7 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"run", "Profile a command, report, and exit with its status", define_run, run},
-    Command{"top", "Profile what is running, and report", define_top, top},
+    Command{"top", "Watch what is running, live or for one report", define_top, top},
     Command{"serve", "Keep profiling, and publish metrics for Prometheus", define_serve, serve},
     Command{"report", "Report from a perf.data, or show a saved report", define_report, report},
     Command{"list", "Show the memory events, and whether this machine has them", define_list, list},
@@ -231,8 +225,8 @@ constexpr std::array kCommands = {
 
 }  // namespace
 
-Result<Arguments> parse_arguments(int argc, char** argv) {
-  Arguments arguments;
+Result<Arguments> parse_arguments(const std::vector<std::string>& words) {
+  Arguments arguments{.words = words};
   CLI::App app("Finds the cache lines that CPUs fight over, and says what to change.", "linewatch");
   app.set_version_flag("-V,--version", "linewatch " LINEWATCH_VERSION);
   app.require_subcommand(0, 1);
@@ -243,10 +237,10 @@ Result<Arguments> parse_arguments(int argc, char** argv) {
     subcommand->callback([&] { arguments.action = command.action; });
   }
   // CLI11 hands what follows -- to the parent, whose options and commands it might resemble.
-  char** const dashes = std::find(argv + 1, argv + argc, std::string_view("--"));
-  const bool has_command = argc > 1 && argv[1] == std::string_view("run") && dashes != argv + argc;
+  const auto dashes = std::ranges::find(words, "--");
+  const bool has_command = dashes != words.end() && words[0] == "run";
   try {
-    app.parse(has_command ? int(dashes - argv) : argc, argv);
+    app.parse(std::vector(std::reverse_iterator(has_command ? dashes : words.end()), words.rend()));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Arguments{};
@@ -260,9 +254,26 @@ Result<Arguments> parse_arguments(int argc, char** argv) {
   if (has_command) {
     // After the command's first word, -- is one of its arguments.
     arguments.command.insert(arguments.command.end(), dashes + arguments.command.empty(),
-                             argv + argc);
+                             words.end());
+  }
+  for (const CLI::Option* option : app.get_subcommands()[0]->get_options()) {
+    if (option->count()) arguments.flags.push_back(option->get_single_name());
   }
   return arguments;
+}
+
+std::vector<Flag> flags_of_serve() {
+  Arguments unused;
+  CLI::App app;
+  app.set_help_flag();
+  define_serve(app, unused);
+  std::vector<Flag> flags;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_single_name() == "config") continue;
+    flags.push_back({option->get_single_name(), option->get_expected_min() > 0,
+                     option->get_expected_max() > 1});
+  }
+  return flags;
 }
 
 }  // namespace lw::cli

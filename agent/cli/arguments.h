@@ -14,6 +14,8 @@ namespace lw::cli {
 struct Arguments {
   // What to do; null once help or the version has been printed.
   Result<int> (*action)(const Arguments&) = nullptr;
+  std::vector<std::string> words;
+  std::vector<std::string> flags;  // the long names of those among the words
   Roots roots;
 
   // What to profile.
@@ -21,6 +23,7 @@ struct Arguments {
   std::vector<int> pids;
   std::optional<std::string> cgroup;
   std::optional<std::string> cpus;
+  std::vector<std::string> filters;
   bool whole_machine = false;
   bool user_only = false;
   bool kernel_only = false;
@@ -41,16 +44,31 @@ struct Arguments {
   // Where the answer goes.
   std::string format = "text";
   bool show_all = false;
-  std::optional<std::string> sort;
+  std::vector<std::string> sort;
   std::optional<std::string> input;
   std::optional<std::string> symfs;
   std::optional<std::string> build_id_cache;
   std::optional<std::string> output;
   std::optional<std::string> baseline;
-  std::string listen = "127.0.0.1:10064";
   bool verbose = false;
+
+  // The agent.
+  std::string listen = "127.0.0.1:10064";
+  std::optional<std::string> socket;
+  std::optional<std::string> config;
+  std::optional<double> since;  // in seconds
+  bool standalone = false;
 };
 
-Result<Arguments> parse_arguments(int argc, char** argv);
+// `words` come after the program's name.
+Result<Arguments> parse_arguments(const std::vector<std::string>& words);
+
+struct Flag {
+  std::string name;  // the long one, without its dashes
+  bool takes_value = false;
+  bool repeats = false;
+};
+// All but --config and --help.
+std::vector<Flag> flags_of_serve();
 
 }  // namespace lw::cli

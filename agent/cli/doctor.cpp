@@ -71,12 +71,19 @@ std::vector<Check> examine(Options options) {
   const auto loop = ContendedLoop::start(options.roots);
   if (!loop) return {{"loop", Check::Status::failed, loop.error().message, loop.error().fix}};
   options.selection.pids = {(*loop)->pid()};
+  const filter::Expression filter = std::exchange(options.filter, {});
   std::vector<snapshot::SourceStatus> tried;
   const auto started = Pipeline::start(std::move(options), tried);
   std::vector<Check> checks = check_passed_over(tried);
   if (!started) return checks;
 
   Pipeline& pipeline = **started;
+  if (!filter.text.empty()) {
+    const Result<> served = pipeline.check(filter);
+    checks.push_back(served ? Check{"filter", Check::Status::ok, "the source can serve it"}
+                            : Check{"filter", Check::Status::failed, served.error().message,
+                                    served.error().fix});
+  }
   const Time limit = Clock::now() + kLongest;
   pipeline.run_until(Clock::now() + kShortest);
   while (pipeline.counters().totals[LW_C_SAMPLES] < kEnoughSamples && Clock::now() < limit) {

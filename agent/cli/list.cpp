@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "filter/compile.h"
 #include "pmu/events.h"
 
 namespace lw::cli {
@@ -83,13 +84,25 @@ std::set<std::string> remarks(const std::vector<pmu::Listed>& events) {
   return all;
 }
 
+void check_filter(const Options& options, pmu::Listed& listed) {
+  if (!listed.plan || options.filter.text.empty()) return;
+  const CgroupNames cgroups(options.roots, std::nullopt);
+  filter::Origin origin{.name = "this event",
+                        .cgroup_ids = [&](const std::string& path) { return cgroups.ids(path); }};
+  for (const pmu::Event& event : listed.plan->events) origin.fields |= event.fields;
+  if (auto compiled = filter::compile(options.filter, origin); !compiled) {
+    listed.plan = std::move(compiled.error());
+  }
+}
+
 }  // namespace
 
 Result<int> list(const Arguments& arguments) {
   const Options options = LW_TRY(options_from(arguments));
   pmu::Request request = options.request;
   request.frequency = 1;  // no part of an encoding
-  const std::vector<pmu::Listed> events = LW_TRY(pmu::list(options.roots, request));
+  std::vector<pmu::Listed> events = LW_TRY(pmu::list(options.roots, request));
+  for (pmu::Listed& listed : events) check_filter(options, listed);
   LW_TRY(write_all(STDOUT_FILENO, arguments.format == "json" ? as_json(events)
                                                              : as_text(events, arguments.verbose)));
   for (const std::string& remark : remarks(events)) tell(remark);

@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 #include <absl/strings/numbers.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mount.h>
 
 #include <algorithm>
@@ -90,10 +90,27 @@ Result<CpuList> cpus_from(const std::string& text) {
 }
 
 View view_from(const Arguments& arguments) {
-  return {arguments.show_all, arguments.sort.value_or(View().sort)};
+  View view{arguments.show_all};
+  GroupKeys keys;
+  for (const std::string& key : arguments.sort) {
+    if (std::ranges::count(kSortKeys, key)) {
+      view.sort = key;
+    } else if (!std::ranges::count(keys, key)) {
+      keys.push_back(key);
+    }
+  }
+  if (!keys.empty()) view.groupings = {keys};
+  return view;
+}
+
+Result<filter::Expression> filter_from(const std::vector<std::string>& texts) {
+  if (texts.empty()) return filter::Expression{};
+  for (const std::string& text : texts) LW_TRY(filter::parse(text));
+  return filter::parse(fmt::format("{}", fmt::join(texts, ", ")));
 }
 
 Result<Options> options_from(const Arguments& arguments) {
+  filter::Expression filter = LW_TRY(filter_from(arguments.filters));
   LW_TRY(check_directory(arguments.roots.sys, "--sysfs"));
   LW_TRY(check_directory(arguments.roots.proc, "--procfs"));
   const Roots roots{arguments.roots.sys, LW_TRY(own_proc(arguments.roots.proc))};
@@ -101,6 +118,7 @@ Result<Options> options_from(const Arguments& arguments) {
   Options options{.roots = roots,
                   .selection = std::move(selection),
                   .request = request_from(arguments),
+                  .filter = std::move(filter),
                   .source = arguments.source,
                   .watchpoints = !arguments.no_watchpoints,
                   .double_lines = arguments.double_lines,

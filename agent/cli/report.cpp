@@ -65,6 +65,7 @@ Result<snapshot::Snapshot> read_recording(const Arguments& arguments, recording:
   recording::Options options;
   options.line_size = arguments.double_lines ? 128 : 64;
   options.view = view_from(arguments);
+  options.filter = LW_TRY(filter_from(arguments.filters));
   options.symfs = arguments.symfs.value_or("");
   options.build_id_cache = build_id_cache(arguments);
   options.progress = [&](uint64_t done, uint64_t total) { progress.show(done, total); };
@@ -72,7 +73,7 @@ Result<snapshot::Snapshot> read_recording(const Arguments& arguments, recording:
   options.selection.filter = {request.ldlat.value_or(0), uint8_t(request.ops), request.user,
                               request.kernel};
   options.selection.pids = arguments.pids;
-  options.selection.cgroup = arguments.cgroup;
+  if (arguments.cgroup) options.selection.cgroup = normal_cgroup_path(*arguments.cgroup);
   if (arguments.cpus) options.selection.cpus = LW_TRY(cpus_from(*arguments.cpus));
   allow_many_files();
   return recording::report(std::move(origin), options);
@@ -96,14 +97,20 @@ Result<snapshot::Snapshot> read_any(const Arguments& arguments, InputFile file) 
     }
     return saved;
   }
-  if (!arguments.pids.empty() || arguments.cpus || arguments.cgroup ||
+  const View view = view_from(arguments);
+  const auto is_saved = [&](const GroupKeys& keys) {
+    return std::ranges::count(saved->groupings, keys, &snapshot::Grouping::keys) > 0;
+  };
+  if (!std::ranges::all_of(view.groupings, is_saved) || !arguments.filters.empty() ||
+      !arguments.pids.empty() || arguments.cpus || arguments.cgroup ||
       !arguments.operations.empty() || arguments.ldlat || arguments.user_only ||
       arguments.kernel_only || arguments.double_lines || arguments.symfs ||
       arguments.build_id_cache || (arguments.show_all && !saved->show_all)) {
-    return usage_error(file.name + " is a saved report, which no longer has its samples",
-                       "Leave out --show-all and the options for recordings");
+    return usage_error(
+        file.name + " is a saved report, which no longer has its samples",
+        "Give the options that select, filter or group to the command that takes them");
   }
-  if (arguments.sort) sort_findings(*saved, *arguments.sort);
+  if (!arguments.sort.empty()) sort_findings(*saved, view.sort);
   return saved;
 }
 

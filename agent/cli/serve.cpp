@@ -1,11 +1,10 @@
 #include "cli/commands.h"
-#include "cli/options.h"
-#include "daemon/agent.h"
+#include "cli/config.h"
 
 namespace lw::cli {
 
 Result<int> serve(const Arguments& arguments) {
-  LW_TRY(run_agent(LW_TRY(options_from(arguments)), arguments.listen));
+  LW_TRY(run_agent([&] { return settings_from(arguments); }));
   return 0;
 }
 

@@ -5,89 +5,142 @@
 
 #include <set>
 
-#include "daemon/http.h"
+#include "daemon/control.h"
+#include "daemon/metrics_server.h"
+#include "daemon/named_views.h"
+#include "daemon/protocol.h"
 #include "exporters/untrusted.h"
-#include "pipeline/pipeline.h"
 #include "sys/usage.h"
 #include "sys/waiter.h"
 
 namespace lw {
 namespace {
 
+using spdlog::level::level_enum;
+
 constexpr Duration kPublishing = 1s;
 constexpr Duration kRetrying = 30s;
 
 class Agent {
  public:
-  Agent(Options options, MetricsServer& server) : options_(std::move(options)), server_(server) {
-    options_.always_on = true;
+  Agent(AgentSettings settings, std::function<Result<AgentSettings>()> load)
+      : settings_(std::move(settings)), load_(std::move(load)) {
+    settings_.options.always_on = true;
+    if (settings_.has_config) config_loaded_ = true;
     log_.set_pattern("%Y-%m-%dT%H:%M:%SZ %l: %v", spdlog::pattern_time_type::utc);
   }
 
   Result<> run(Waiter& waiter) {
-    do {
-      if (!pipeline_ && retries_.due(Clock::now())) LW_TRY(start_sampling());
-      say_once(spdlog::level::info, "metrics are at http://" + server_.address() + "/metrics");
-      publish();
-      const Time next = Clock::now() + kPublishing;
+    metrics_ = LW_TRY(MetricsServer::start(settings_.listen));
+    LW_TRY(open_socket(waiter));
+    Every publishing(kPublishing);
+    for (bool first = true;; first = false) {
+      if (!pipeline_ && retries_.due(Clock::now())) LW_TRY(start_sampling(first));
+      say_once(level_enum::info, "metrics are at http://" + metrics_->address() + "/metrics");
+      if (control_) control_->work();
+      if (publishing.due(Clock::now())) publish();
+      const Time next = publishing.next();
       pipeline_ ? pipeline_->run_until(next, waiter.fd()) : waiter.wait_until(next);
-    } while (!told_to_stop(waiter));
-    return {};
+      while (const auto signal = waiter.next_signal()) {
+        if (signal->ssi_signo == SIGINT || signal->ssi_signo == SIGTERM) return {};
+        if (signal->ssi_signo == SIGHUP && settings_.has_config) reload();
+      }
+    }
   }
 
  private:
-  static bool told_to_stop(Waiter& waiter) {
-    const auto signal = waiter.next_signal();
-    return signal && signal->ssi_signo != SIGHUP && signal->ssi_signo != SIGPIPE;
+  void say(level_enum level, const std::string& text) {
+    log_.log(level, std::string_view(harmless(text)));
   }
 
-  void say_once(spdlog::level::level_enum level, const std::string& text) {
-    if (said_.insert(text).second) log_.log(level, std::string_view(harmless(text)));
+  void say_once(level_enum level, const std::string& text) {
+    if (said_.insert(text).second) say(level, text);
   }
 
-  Result<> start_sampling() {
+  // A second agent, or one with a read-only /run, is still of use without the usual socket.
+  Result<> open_socket(Waiter& waiter) {
+    auto started =
+        ControlServer::start(settings_.socket.value_or(protocol::kDefaultSocket), pipeline_);
+    if (!started && settings_.socket) return started.error();
+    if (!started) {
+      say(level_enum::warn, "`linewatch top` cannot attach: " + started.error().text());
+      return {};
+    }
+    control_ = std::move(*started);
+    return waiter.add(control_->fd());
+  }
+
+  Result<> start_sampling(bool first) {
     tried_.clear();
-    auto started = Pipeline::start(options_, tried_);
+    auto started = Pipeline::start(settings_.options, tried_);
     if (!started && started.error().usage) return started.error();
     if (!started) {
-      say_once(spdlog::level::err, "not sampling: " + started.error().text());
+      say_once(level_enum::err, "not sampling: " + started.error().text());
       return {};
     }
     pipeline_ = std::move(*started);
+    if (const Result<> set = views_.set(settings_.views, *pipeline_); !set) {
+      if (first) return set;
+      config_loaded_ = false;
+      say(level_enum::err, "no views: " + set.error().text());
+    }
     for (const snapshot::SourceStatus& status : tried_) {
-      say_once(spdlog::level::info, status.up
-                                        ? "sampling with the source " + status.source
-                                        : "passed over " + status.source + ": " + status.detail);
+      say_once(level_enum::info, status.up ? "sampling with the source " + status.source
+                                           : "passed over " + status.source + ": " + status.detail);
     }
     return {};
+  }
+
+  Result<> take_config() {
+    AgentSettings fresh = LW_TRY(load_());
+    if (pipeline_) LW_TRY(views_.set(fresh.views, *pipeline_));
+    settings_.views = std::move(fresh.views);
+    say(level_enum::info,
+        fmt::format("reloaded the config, with {} views", settings_.views.size()));
+    if (fresh.keys != settings_.keys) {
+      say(level_enum::warn, "keys other than `views` have changed, which takes a restart");
+    }
+    return {};
+  }
+
+  void reload() {
+    const Result<> taken = take_config();
+    config_loaded_ = taken.has_value();
+    if (!taken) say(level_enum::err, "keeping the old config: " + taken.error().text());
   }
 
   void publish() {
     auto latest = std::make_shared<snapshot::Snapshot>(
         pipeline_ ? pipeline_->counters() : snapshot::Snapshot{.sources = tried_});
-    for (const std::string& note : latest->notes) say_once(spdlog::level::warn, note);
+    for (const std::string& note : latest->notes) say_once(level_enum::warn, note);
     latest->agent.cpu_seconds = to_seconds(process_cpu_time());
     latest->agent.resident_bytes = resident_bytes();
-    latest->agent.kernel_rate_limit =
-        read_number(options_.roots.proc + "/sys/kernel/perf_event_max_sample_rate");
-    server_.publish(std::move(latest));
+    latest->agent.config_loaded = config_loaded_;
+    latest->agent.kernel_rate_limit = sample_rate_limit(settings_.options.roots);
+    metrics_->publish(std::move(latest));
   }
 
-  Options options_;
-  MetricsServer& server_;
+  AgentSettings settings_;
+  std::function<Result<AgentSettings>()> load_;
+  std::optional<bool> config_loaded_;
   spdlog::logger log_{"linewatch", std::make_shared<spdlog::sinks::stderr_sink_st>()};
   std::set<std::string> said_;
   std::vector<snapshot::SourceStatus> tried_;
-  std::unique_ptr<Pipeline> pipeline_;
   Every retries_{kRetrying};
+  std::unique_ptr<MetricsServer> metrics_;
+  std::unique_ptr<Pipeline> pipeline_;
+  NamedViews views_;
+  std::unique_ptr<ControlServer> control_;  // last, since its threads use the pipeline
 };
 
 }  // namespace
 
-Result<> run_agent(Options options, const std::string& listen) {
+Result<> run_agent(const std::function<Result<AgentSettings>()>& load) {
+  AgentSettings settings = LW_TRY(load());
+  // Under nohup too, SIGHUP is how a config is reloaded.
+  std::signal(SIGHUP, SIG_DFL);
   Waiter waiter = LW_TRY(Waiter::open({SIGINT, SIGTERM, SIGHUP, SIGPIPE}));
-  const std::unique_ptr<MetricsServer> server = LW_TRY(MetricsServer::start(listen));
-  return Agent(std::move(options), *server).run(waiter);
+  return Agent(std::move(settings), load).run(waiter);
 }
 
 }  // namespace lw

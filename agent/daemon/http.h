@@ -1,32 +1,52 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
-#include "snapshot/snapshot.h"
-#include "sys/result.h"
+#include "sys/fd.h"
+#include "sys/time.h"
 
 namespace lw {
 
-// Answers /metrics, /healthz and /readyz on threads of its own, which block every signal and
-// sleep while nobody is connected.
-class MetricsServer {
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  std::string body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::shared_ptr<const std::string> body;
+  const char* type = "text/plain; charset=utf-8";
+
+  static HttpResponse saying(int status, std::string text) {
+    return {status, std::make_shared<std::string>(std::move(text))};
+  }
+};
+
+// Answers each connection on a thread of its own. Its threads block every signal, and sleep while
+// nobody is connected.
+class HttpServer {
  public:
-  // `listen` is HOST:PORT, [IPV6]:PORT or :PORT for every interface. Port 0 picks a free one.
-  static Result<std::unique_ptr<MetricsServer>> start(const std::string& listen);
+  struct Limits {
+    size_t connections = 0;
+    size_t request_bytes = 0;
+    Duration request_time{};  // from the connection's start, or from its last answer
+    Duration answer_time{};
+    // Connections last, and may POST. Else each has one GET, and the oldest gives way to a new one.
+    bool sessions = false;
+  };
+  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+  // Makes the handler of one connection, which is destroyed as that ends.
+  using Welcome = std::function<Handler(int connection)>;
+
+  HttpServer(Fd listener, Limits limits, Welcome welcome);
   // Cuts open connections short.
-  ~MetricsServer();
-
-  // The numeric address and the port in use.
-  [[nodiscard]] std::string address() const;
-
-  // For any thread. It never waits for a scrape.
-  void publish(std::shared_ptr<const snapshot::Snapshot> snapshot);
+  ~HttpServer();
 
  private:
   class Engine;
-  explicit MetricsServer(std::unique_ptr<Engine> engine);
-
   std::unique_ptr<Engine> engine_;
 };
 

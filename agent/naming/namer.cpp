@@ -26,7 +26,7 @@ using Key = std::tuple<FileRef, uint64_t, Region, FileRef, uint64_t, unsigned, F
 
 std::optional<Key> key_of(const Question& question) {
   const bool jit = !question.code.file && !naming::is_kernel_address(question.code.offset);
-  if (question.stack || jit) return std::nullopt;
+  if (question.stack || jit || question.code_only || !question.symbols.empty()) return std::nullopt;
   const DataPlace& data = question.data;
   const bool by_address = data.region == Region::image || data.region == Region::kernel;
   return Key(question.code.file, question.code.offset, data.region,

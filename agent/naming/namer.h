@@ -34,6 +34,9 @@ struct Question {
   // The address minus a thread pointer of the process, where it lies just below one.
   std::optional<int64_t> tls_offset;
   std::optional<Stack> stack;
+  bool code_only = false;
+  // Asks only where these globals lie in the file of `data`, or in the kernel.
+  std::vector<std::string> symbols;
 };
 
 struct NamerLimits {

@@ -41,6 +41,13 @@ struct DataName {
   std::vector<Enclosure> enclosures;  // those in which the offset is known, the outermost first
 };
 
+// Where one of a question's symbols lies, in the terms of DataPlace::offset.
+struct Extent {
+  uint32_t symbol = 0;  // its index in the question
+  uint64_t start = 0;
+  uint64_t size = 0;
+};
+
 struct Names {
   Frame site;                  // the user's own code, past inlined library functions
   std::vector<Frame> callers;  // innermost first; only where the question had a stack
@@ -48,6 +55,7 @@ struct Names {
   std::string language;     // of the site: "c", "c++", "rust", "go", "java"; empty if unknown
   std::string instruction;  // the bytes from an x86-64 access on, in hexadecimal
   std::vector<std::string> hints;  // what would give better names, as whole sentences
+  std::vector<Extent> extents;
 };
 
 }  // namespace lw

@@ -32,7 +32,9 @@ Request request_for(const Question& question, const std::vector<FileRef>& files)
                   .data_offset = question.data.offset,
                   .address = question.address,
                   .size = question.size,
-                  .tls_offset = question.tls_offset.value_or(0)};
+                  .tls_offset = question.tls_offset.value_or(0),
+                  .code_only = question.code_only,
+                  .symbols = question.symbols};
   if (const auto& stack = question.stack) {
     request.registers = stack->registers;
     request.stack.assign(stack->bytes.begin(), stack->bytes.end());

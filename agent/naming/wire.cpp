@@ -17,7 +17,7 @@ void members(auto& visit, CodeRange& m) {
 }
 void members(auto& visit, Request& m) {
   visit(m.program, m.code_file, m.code_offset, m.region, m.data_file, m.data_offset, m.address,
-        m.size, m.tls_offset, m.stack, m.code);
+        m.size, m.tls_offset, m.stack, m.code, m.code_only, m.symbols);
   for (uint64_t& value : m.registers) visit(value);
 }
 void members(auto& visit, Frame& m) {
@@ -30,8 +30,11 @@ void members(auto& visit, DataName& m) {
   visit(m.text, m.field, m.variable, m.type, m.file, m.line, m.thread_local_storage, m.lock,
         m.enclosures);
 }
+void members(auto& visit, Extent& m) {
+  visit(m.symbol, m.start, m.size);
+}
 void members(auto& visit, Names& m) {
-  visit(m.site, m.callers, m.data, m.language, m.instruction, m.hints);
+  visit(m.site, m.callers, m.data, m.language, m.instruction, m.hints, m.extents);
 }
 void members(auto& visit, Note& m) {
   visit(m.kind, m.file, m.text, m.names);

@@ -55,6 +55,8 @@ struct Request {
   std::array<uint64_t, 17> registers{};
   std::string stack;
   std::vector<CodeRange> code;  // empty without a stack
+  bool code_only = false;
+  std::vector<std::string> symbols;
 };
 
 struct Note {

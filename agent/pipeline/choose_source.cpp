@@ -23,9 +23,10 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
   ChosenSource chosen;
   pmu::Request request = options.request;
   const Rates& rates = timer ? kTimerRates : kHardwareRates;
+  chosen.on_demand = rates.on_demand;
   if (!request.frequency) request.frequency = options.always_on ? rates.always_on : rates.on_demand;
-  const auto limit = read_number(options.roots.proc + "/sys/kernel/perf_event_max_sample_rate");
-  if (!request.period && limit && *limit > 0 && request.frequency > *limit) {
+  const auto limit = sample_rate_limit(options.roots);
+  if (!request.period && limit && request.frequency > *limit) {
     request.frequency = *limit;
     chosen.notes.push_back(
         fmt::format("kernel.perf_event_max_sample_rate holds sampling to {} Hz.", *limit));

@@ -12,6 +12,7 @@ namespace lw {
 struct ChosenSource {
   std::unique_ptr<Source> source;
   unsigned frequency = 0;  // 0 with a fixed period, or where an event has a rate of its own
+  unsigned on_demand = 0;  // the rate of `run` and `top` for this source
   std::vector<std::string> notes;
 };
 

@@ -21,6 +21,9 @@ class Governor {
   Governor(unsigned full_rate, Duration interrupt, Spent start)
       : full_rate_(full_rate), rate_(full_rate), interrupt_(interrupt), last_(start) {}
 
+  // Leaves what was spent until then out of the next review.
+  void skip_to(const Spent& spent) { last_ = spent; }
+
   // The new rate, if it should change.
   std::optional<unsigned> review(const Spent& spent, unsigned cpus);
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "filter/expression.h"
 #include "pmu/events.h"
 #include "snapshot/view.h"
 #include "sources/scope.h"
@@ -14,12 +15,14 @@ namespace lw {
 struct Options {
   Roots roots;
   Selection selection;
-  pmu::Request request;         // a frequency of 0 takes the default
+  pmu::Request request;  // a frequency of 0 takes the default
+  filter::Expression filter;
   std::string source = "auto";  // or "hardware", "pebs", "ibs", "timer"
   bool always_on = false;       // the agent: sample slowly, hold a budget, forget the past
   bool watchpoints = true;
   bool double_lines = false;
   View view;
+  std::optional<Duration> half_life;  // of the profile, for a live view
   std::optional<Duration> drain_interval;
   size_t least_cpus = 0;
 };

@@ -8,25 +8,23 @@
 
 #include "snapshot/report.h"
 #include "sys/usage.h"
+#include "sys/waiter.h"
 
 namespace lw {
 namespace {
-
-using snapshot::ShareOf;
 
 // A use with its line takes about 450 bytes.
 constexpr size_t kUsesAlwaysOn = 20'000;
 constexpr size_t kUsesOnDemand = 50'000;
 
-ShareOf share_of(const Source& source) {
-  if (source.is_timer()) return ShareOf::cpu_time;
-  return source.fields() & LW_HAS_LATENCY ? ShareOf::load_latency : ShareOf::samples;
-}
-
-std::vector<unsigned> fields_of(const Source& source) {
-  std::vector<unsigned> fields;
-  for (const Source::Event& event : source.events()) fields.push_back(event.fields);
-  return fields;
+ViewSpec first_spec(const Options& options) {
+  return {.filter = options.filter,
+          .standing = options.always_on,
+          .double_lines = options.double_lines,
+          .max_uses = options.always_on ? kUsesAlwaysOn : kUsesOnDemand,
+          .half_life = options.always_on ? kHalfLifeAlwaysOn : options.half_life,
+          .remembers = options.always_on,
+          .report = options.view};
 }
 
 // Often enough that a CPU's samples fit its share of the kernel's buffers.
@@ -37,59 +35,140 @@ Duration drain_interval(const Options& options, unsigned frequency, size_t event
   return std::clamp<Duration>(filling, 5ms, options.always_on ? 250ms : 25ms);
 }
 
-bool is_readable(int fd) {
-  pollfd interest{.fd = fd, .events = POLLIN};
-  return ::poll(&interest, 1, 0) > 0;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Pipeline>> Pipeline::start(Options options,
                                                   std::vector<snapshot::SourceStatus>& tried) {
   allow_many_files();
   CgroupNames cgroups(options.roots, options.selection.cgroup);
+  // A process may exit with its first samples, and its mappings may change before them.
+  Tracker tracker(options.roots.proc);
+  if (!options.selection.pids_await_exec) {
+    for (const int pid : options.selection.pids) tracker.adopt(pid);
+  }
   ChosenSource chosen = LW_TRY(choose_source(options, cgroups, tried));
-  return std::unique_ptr<Pipeline>(
-      new Pipeline(std::move(options), std::move(cgroups), std::move(chosen), tried));
+  tracker.distrust();
+  std::unique_ptr<Pipeline> pipeline(new Pipeline(std::move(options), std::move(cgroups),
+                                                  std::move(tracker), std::move(chosen), tried));
+  LW_TRY(pipeline->open_view(first_spec(pipeline->options_)))->resume({});
+  pipeline->serve_views();
+  return pipeline;
 }
 
-Pipeline::Pipeline(Options options, CgroupNames cgroups, ChosenSource chosen,
+Pipeline::Pipeline(Options options, CgroupNames cgroups, Tracker tracker, ChosenSource chosen,
                    std::vector<snapshot::SourceStatus> tried)
     : options_(std::move(options)),
       cgroups_(std::move(cgroups)),
       source_(std::move(chosen.source)),
-      frequency_(chosen.frequency),
+      rate_(options_, *source_, chosen.frequency, chosen.on_demand),
       notes_(std::move(chosen.notes)),
       tried_(std::move(tried)),
-      share_of_(share_of(*source_)),
-      tracker_(options_.roots.proc),
-      profile_(options_.double_lines ? 128 : 64,
-               options_.always_on ? kUsesAlwaysOn : kUsesOnDemand),
-      ledger_(cgroups_, fields_of(*source_), share_of_),
+      tracker_(std::move(tracker)),
       names_(options_.roots),
+      standing_probes_(true, source_->event_set().sampled_cpus()),
+      other_probes_(false, source_->event_set().sampled_cpus()),
       readings_(source_->events().size()),
-      drains_(drain_interval(options_, frequency_, source_->events().size())),
-      analyses_(options_.always_on ? 900ms : 20ms),
-      analysis_(options_.always_on ? 0.0005 : 0.003, 10ms) {
-  if (options_.watchpoints) {
-    prober_.emplace(
-        Prober::Parts{options_, *source_, tracker_, profile_, names_, [this] { return drain(); }});
-  }
-  if (options_.always_on && frequency_ && !options_.request.frequency &&
-      !source_->event_set().follows_tasks()) {
-    governor_.emplace(frequency_, source_->is_timer() ? 19us : 4us,
-                      Governor::Spent{started_, thread_cpu_time()});
-  }
-  if (!options_.selection.pids_await_exec) {
-    for (const int pid : options_.selection.pids) tracker_.adopt(pid);
-  }
+      tick_period_(options_.request.period.value_or(1'000'000'000 / std::max(rate_.hertz(), 1U))),
+      drain_interval_(drain_interval(options_, rate_.hertz(), source_->events().size())),
+      drains_(drain_interval_) {
   reviews_.due(started_);
-  ageing_.due(started_);
+  forgetting_.due(started_);
+}
+
+filter::Origin Pipeline::origin(bool standing) const {
+  return {.name = "the source " + source_->name(),
+          .fields = source_->fields(),
+          .field_fix = source_->is_timer() ? "That takes a memory PMU; `linewatch doctor` tells "
+                                             "whether this machine has one"
+                                           : "`linewatch list` shows the events that -e can choose",
+          .fact_fix = "Give that filter to `perf record`, and the file to `linewatch report`",
+          .cgroup_ids = [this, standing](const std::string& path) {
+            const std::vector<uint64_t> ids = cgroups_.ids(path);
+            // The agent may start before a service does. No sample has the id 0.
+            return ids.empty() && standing ? std::vector<uint64_t>{0} : ids;
+          }};
+}
+
+Result<> Pipeline::check(const filter::Expression& filter) const {
+  LW_TRY(filter::compile(filter, origin(false)));
+  return {};
+}
+
+Result<LiveView*> Pipeline::open_view(ViewSpec spec) {
+  const LiveView::Parts parts{options_,
+                              *source_,
+                              tracker_,
+                              cgroups_,
+                              names_,
+                              origin(spec.standing),
+                              spec.standing ? standing_probes_ : other_probes_,
+                              drain_interval_,
+                              [this] { return drain(); }};
+  return views_.emplace_back(LW_TRY(LiveView::open(std::move(spec), parts))).get();
+}
+
+bool Pipeline::knows_cgroup(const std::string& path) const {
+  return !cgroups_.ids(path).empty();
+}
+
+Result<LiveView*> Pipeline::add_view(ViewSpec spec) {
+  LiveView* view = LW_TRY(open_view(std::move(spec)));
+  serve_views();
+  // Samples from before now have not met its filter.
+  drain();
+  read_events();
+  view->resume(progress());
+  return view;
+}
+
+void Pipeline::remove_view(LiveView* view) {
+  std::erase_if(views_, [&](const auto& other) { return other.get() == view; });
+  serve_views();
+  ::malloc_trim(0);
+}
+
+Result<> Pipeline::refilter(filter::Expression filter) {
+  ViewSpec spec = first_spec(options_);
+  spec.filter = std::move(filter);
+  LW_TRY(add_view(std::move(spec)));
+  std::swap(views_.front(), views_.back());
+  remove_view(views_.back().get());
+  return {};
+}
+
+unsigned Pipeline::attached_views() const {
+  return std::count_if(views_.begin() + 1, views_.end(),
+                       [](const auto& view) { return !view->spec().standing; });
+}
+
+Governor::Spent Pipeline::spent() const {
+  return {Clock::now(), thread_cpu_time(), source_->fates().taken};
+}
+
+void Pipeline::change_rate(std::optional<unsigned> hertz) {
+  if (!hertz) return;
+  read_events();
+  source_->event_set().set_frequency(*hertz);
+  tick_period_ = 1'000'000'000 / *hertz;
+  drain_interval_ = drain_interval(options_, *hertz, source_->events().size());
+  drains_ = Every(drain_interval_);
+}
+
+void Pipeline::serve_views() {
+  unsigned wanted = 0;
+  for (const auto& view : views_) wanted = std::max(wanted, view->spec().frequency);
+  change_rate(rate_.raise_to(wanted, spent()));
+  source_->programs().slots().demand(
+      std::ranges::all_of(views_, [](const auto& view) { return view->sieve().is_strict(); }),
+      std::ranges::any_of(views_, [](const auto& view) { return view->sieve().needs_detail(); }));
 }
 
 void Pipeline::drain_side_band() {
   EventSet& events = source_->event_set();
-  tracker_.add(events.drain());
+  std::vector<TaskChange> changes = events.drain();
+  std::ranges::stable_sort(changes, {}, &TaskChange::time);
+  for (const auto& view : views_) view->sieve().follow(changes);
+  tracker_.add(std::move(changes));
   if (lost_records_ != events.notices().lost_records) tracker_.distrust();
   lost_records_ = events.notices().lost_records;
 }
@@ -98,49 +177,43 @@ void Pipeline::drain_side_band() {
 std::vector<Trap> Pipeline::drain() {
   Batch batch = source_->drain();
   drain_side_band();
-  for (const lw_row& row : batch.rows) ledger_.add(row);
-  profile_.add_to_total(batch.weight);
+  for (const auto& view : views_) {
+    view->release();
+    for (const lw_row& row : batch.rows) view->add(row);
+  }
   for (const Observation& observation : batch.observations) {
-    profile_.add(observation, tracker_.at(int(observation.sample.pid), observation.sample.time));
+    const lw_sample& sample = observation.sample;
+    for (const auto& view : views_) {
+      if (view->wants(observation))
+        view->add(observation, tracker_.at(int(sample.pid), sample.time));
+    }
   }
   tracker_.settle();
   return std::move(batch.traps);
 }
 
-Means Pipeline::means(bool running) const {
-  unsigned ops = 0;
-  for (const Source::Event& event : source_->events()) ops |= event.ops;
-  Means means = means_of(source_->fields(), ops);
-  means.watching = running && prober_ && !prober_->failure();
-  return means;
-}
-
-void Pipeline::analyse(Time now) {
-  const Duration before = thread_cpu_time();
-  Assessment assessment = assess(profile_, means(true));
-  suspects_ = std::move(assessment.suspects);
-  // Naming starts now, while the processes and their files are still there.
-  const std::vector<Problem> problems = find_problems(profile_, assessment.contended, names_);
-  if (options_.always_on) ledger_.credit(problems, profile_, now);
-  analysis_.spend(now, thread_cpu_time() - before);
+// Views take turns, since they share a budget.
+bool Pipeline::probe() {
+  for (size_t tries = 0; tries < views_.size(); ++tries) {
+    const size_t turn = (probe_turn_ + tries) % views_.size();
+    if (!views_[turn]->probe()) continue;
+    probe_turn_ = turn + 1;
+    return true;
+  }
+  return false;
 }
 
 void Pipeline::maintain(Time now) {
   EventSet& events = source_->event_set();
   tracker_.sweep();
   if (events.follow_hotplug()) tracker_.distrust();
-  if (!options_.always_on || !reviews_.due(now)) return;
+  if (!first_view().spec().half_life || !reviews_.due(now)) return;
 
-  ledger_.expire(now);
+  cgroups_.sweep();
+  for (const auto& view : views_) view->review(now);
   read_events();
-  if (governor_) {
-    const Governor::Spent spent{now, thread_cpu_time(), source_->fates().taken};
-    if (const auto rate = governor_->review(spent, events.sampled_cpus())) {
-      events.set_frequency(frequency_ = *rate);
-    }
-  }
-  if (ageing_.due(now)) {
-    profile_.age();
+  change_rate(rate_.review(spent(), events.sampled_cpus()));
+  if (forgetting_.due(now)) {
     names_.sweep();
     ::malloc_trim(0);
   }
@@ -151,9 +224,9 @@ bool Pipeline::run_until(Time deadline, int fd) {
     if (drains_.due(now)) {
       drain();
       if (chores_.due(now)) maintain(now);
-      if (analyses_.due(now) && analysis_.allows(now)) analyse(now);
+      for (const auto& view : views_) view->work(now);
     }
-    const bool probing = prober_ && prober_->step(suspects_);
+    const bool probing = probe();
 
     // A process that floods the side band is answered at a limited rate, and loses records.
     now = Clock::now();
@@ -173,79 +246,93 @@ bool Pipeline::run_until(Time deadline, int fd) {
 void Pipeline::read_events() {
   const uint64_t before = readings_[0].count;
   readings_ = source_->read();
-  const uint64_t period =
-      options_.request.period.value_or(1'000'000'000 / std::max(frequency_, 1U));
-  expected_ticks_ += double(readings_[0].count - before) / double(period);
+  expected_ticks_ += double(readings_[0].count - before) / double(tick_period_);
 }
 
-snapshot::Accounting Pipeline::accounting() const {
+Progress Pipeline::progress() const {
   const Fates fates = source_->fates();
   const EventSet::Notices& notices = source_->event_set().notices();
   snapshot::Accounting accounting{.taken = fates.taken + notices.bypassed,
                                   .filtered = fates.filtered,
-                                  .evicted = {{"profile", profile_.evicted()}},
                                   .throttles = notices.throttles,
                                   .lost_process_records = notices.lost_records};
-  if (!source_->is_timer()) {
+  if (source_->is_timer()) {
+    accounting.lost = {{"ring_full", fates.ring_full}, {"watchpoint_burst", fates.during_burst}};
+    accounting.expected = uint64_t(expected_ticks_);
+  } else {
     accounting.lost = {{"table_full", fates.table_full}, {"bypassed_bpf", notices.bypassed}};
     accounting.evicted["kernel"] = fates.evicted;
-    return accounting;
   }
-  accounting.lost = {{"ring_full", fates.ring_full}, {"watchpoint_burst", fates.during_burst}};
-  accounting.expected = uint64_t(expected_ticks_);
-  for (size_t miss = 1; miss < fates.misses.size(); ++miss) {
-    accounting.no_address[std::string(decode::kMissNames[miss])] = fates.misses[miss];
+  return {Clock::now() - started_, std::move(accounting), readings_};
+}
+
+snapshot::Snapshot Pipeline::counters_of(const LiveView& view, const Progress& now) const {
+  snapshot::Snapshot snapshot{.source = source_->name(),
+                              .share_of = share_of(*source_),
+                              .sources = tried_,
+                              .notes = notes_};
+  for (const Source::Event& event : source_->events()) {
+    snapshot.events.push_back({.name = event.name,
+                               .encoding = event.encoding,
+                               .measured = measured_counters(event.fields, event.ops),
+                               .sample_rate = rate_.hertz()});
+    snapshot.measured |= snapshot.events.back().measured;
   }
-  return accounting;
+  view.add_counters(snapshot, now);
+  snapshot.agent = {.kernel_bytes = source_->kernel_bytes(),
+                    .sampled_cpus = source_->event_set().sampled_cpus(),
+                    .attached_views = attached_views()};
+  return snapshot;
 }
 
 snapshot::Snapshot Pipeline::counters() {
   drain();
-  snapshot::Snapshot snapshot{.source = source_->name(),
-                              .share_of = share_of_,
-                              .line_size = profile_.line_size(),
-                              .accounting = accounting(),
-                              .sources = tried_,
-                              .notes = notes_};
-  snapshot.seconds = to_seconds(Clock::now() - started_);
-  for (size_t i = 0; i < readings_.size(); ++i) {
-    const Source::Event& event = source_->events()[i];
-    snapshot.events.push_back({.name = event.name,
-                               .encoding = event.encoding,
-                               .measured = measured_counters(event.fields, event.ops),
-                               .enabled_seconds = double(readings_[i].enabled_ns) / 1e9,
-                               .running_seconds = double(readings_[i].running_ns) / 1e9,
-                               .sample_rate = frequency_});
-    snapshot.measured |= snapshot.events.back().measured;
+  const Progress now = progress();
+  snapshot::Snapshot snapshot = counters_of(first_view(), now);
+  for (const auto& view : views_) {
+    if (!view->spec().name.empty()) snapshot.views.push_back(counters_of(*view, now));
   }
-  ledger_.copy_to(snapshot);
-  if (prober_) snapshot.watchpoints = prober_->stats();
-  if (prober_ && prober_->failure()) {
-    snapshot.notes.push_back("Watchpoints are not available (" + prober_->failure()->message +
-                             "), so verdicts rest on samples alone.");
+  return snapshot;
+}
+
+snapshot::Snapshot Pipeline::look(LiveView& view) {
+  read_events();
+  drain();
+  snapshot::Snapshot snapshot = counters_of(view, progress());
+  view.add_findings(snapshot, [] { return true; });
+  return snapshot;
+}
+
+Pipeline::Ending Pipeline::end(LiveView& view, const std::function<bool()>& interrupted) {
+  if (!view.is_held()) {
+    read_events();
+    // A table whose writer had not left comes with the second.
+    drain();
+    drain();
+    view.hold(progress());
+    names_.retry_jit_code();
   }
-  snapshot.agent = {.kernel_bytes = source_->kernel_bytes(),
-                    .sampled_cpus = source_->event_set().sampled_cpus()};
+  const Time limit = Clock::now() + kLongestNaming;
+  bool decided = view.release();
+  while (!decided && Clock::now() < limit && !interrupted()) {
+    decided = view.release(Clock::now() + 50ms);
+  }
+  Ending ending{counters_of(view, progress())};
+  ending.named = view.add_findings(ending.report, interrupted) && decided;
+  if (!ending.named) ending.report.notes.emplace_back(kNamingCutShort);
+  return ending;
+}
+
+snapshot::Snapshot Pipeline::history(Duration ago) {
+  read_events();
+  snapshot::Snapshot snapshot = counters();
+  snapshot.findings = first_view().history().since(ago, Clock::now());
   return snapshot;
 }
 
 snapshot::Snapshot Pipeline::finish(int fd) {
   source_->event_set().stop();
-  read_events();
-  drain();
-  snapshot::Snapshot snapshot = counters();
-
-  const FindingContext context{
-      .total_weight = profile_.total(),
-      .line_size = profile_.line_size(),
-      .fields = source_->fields(),
-      .nodes = numa_nodes(options_.roots),
-      .thread_name = [&](Process& process, int tid) { return tracker_.thread_name(process, tid); },
-      .workload = [&](uint64_t cgroup, int pid) { return cgroups_.path(cgroup, pid); }};
-  add_findings(
-      {profile_, means(false), names_, context, options_.view, [&] { return is_readable(fd); }},
-      snapshot);
-  return snapshot;
+  return end(first_view(), [&] { return wait_for_input(fd, {}); }).report;
 }
 
 }  // namespace lw

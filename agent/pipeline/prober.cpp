@@ -45,15 +45,13 @@ const Policy& policy_of(const Options& options) {
 
 }  // namespace
 
+Prober::Allowance::Allowance(bool always_on, unsigned cpus)
+    : machine((always_on ? kAlwaysOn : kOnDemand).machine_part * std::max(1U, cpus), 30ms) {}
+
 Prober::Prober(Parts parts)
     : parts_(std::move(parts)),
-      machine_(policy_of(parts_.options).machine_part *
-                   std::max(1U, parts_.source.event_set().sampled_cpus()),
-               30ms) {
-  if (kernel_traits(parts_.options.roots).hangs_on_limited_clock) {
-    failure_ = Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
-  }
-}
+      by_process_(parts_.allowance.by_process),
+      machine_(parts_.allowance.machine) {}
 
 // A probe under way comes first, then lines never probed, then those due again.
 const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
@@ -105,7 +103,7 @@ void Prober::await_activity(const Line& line) {
   parts_.drain();
   programs.burst().awaited_ip = busiest.ip;
   pollfd ring{.fd = programs.ring_fd(), .events = POLLIN};
-  ::poll(&ring, 1, parts_.options.always_on ? 200 : 50);
+  ::poll(&ring, 1, int(std::clamp<Duration>(parts_.drain_interval, 50ms, 200ms) / 1ms));
   programs.burst().awaited_ip = 0;
 }
 
@@ -113,6 +111,10 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
                                        const std::vector<WatchedThread>& threads, unsigned traps,
                                        unsigned failures) {
   if (any_traced(candidates, parts_.options.roots)) return Error{.code = ENOSPC};
+  static const bool hangs = kernel_traits(parts_.options.roots).hangs_on_limited_clock;
+  if (hangs) {
+    return Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
+  }
   if (!keep_hooks_) {
     // Otherwise the kernel would patch its scheduler, on every CPU, before and after each burst.
     perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};

@@ -19,12 +19,21 @@ namespace lw {
 // they showed.
 class Prober {
  public:
+  // What bursts may cost. Probers of one kind share it, so that more views cost no more bursts.
+  struct Allowance {
+    Allowance(bool always_on, unsigned cpus);
+
+    absl::flat_hash_map<int, Budget> by_process;
+    Budget machine;
+  };
   struct Parts {
     const Options& options;
     Source& source;
     Tracker& tracker;
     Profile& profile;
     NameBook& names;
+    Allowance& allowance;
+    const Duration& drain_interval;
     // Drains the source into the profile, and returns the traps.
     std::function<std::vector<Trap>()> drain;
   };
@@ -61,8 +70,8 @@ class Prober {
 
   Parts parts_;
   absl::flat_hash_map<LineId, Probe> probes_;
-  absl::flat_hash_map<int, Budget> by_process_;
-  Budget machine_;
+  absl::flat_hash_map<int, Budget>& by_process_;
+  Budget& machine_;
   Fd keep_hooks_;
   snapshot::Watchpoints stats_;
   std::optional<Error> failure_;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <functional>
 #include <memory>
 
@@ -109,6 +110,24 @@ Result<Cgroup> find_cgroup(const Roots& roots, const std::string& path) {
                .code = ENOENT};
 }
 
+std::string path_of(const Cgroup& cgroup) {
+  std::error_code ignored;
+  return normal_cgroup_path(
+      std::filesystem::relative(cgroup.directory, cgroup.hierarchy.mount, ignored));
+}
+
+std::string normal_cgroup_path(const std::string& path) {
+  std::string normal = std::filesystem::path("/" + path + "/").lexically_normal();
+  while (normal.starts_with("//")) normal.erase(0, 1);
+  if (normal.size() > 1) normal.pop_back();
+  return normal;
+}
+
+bool is_within(std::string_view path, std::string_view ancestor) {
+  return path == ancestor || ancestor == "/" ||
+         (path.starts_with(ancestor) && path[ancestor.size()] == '/');
+}
+
 std::vector<int> processes_in(const Cgroup& cgroup) {
   std::vector<int> pids;
   walk(cgroup.directory, [&](const char* directory, uint64_t) {
@@ -153,6 +172,16 @@ std::string CgroupNames::path(uint64_t id, int member) {
   });
   searching_.spend(start, Clock::now() - start);
   return knows(id) ? paths_[id] : "";
+}
+
+std::vector<uint64_t> CgroupNames::ids(const std::string& path) const {
+  std::vector<uint64_t> found;
+  for (const std::optional<Hierarchy>& hierarchy : {v2_, v1_}) {
+    if (!hierarchy) continue;
+    const uint64_t id = id_at(*hierarchy, path) ?: id_at(*hierarchy, hierarchy->mount + "/" + path);
+    if (id) found.push_back(id);
+  }
+  return found;
 }
 
 void CgroupNames::sweep() {

@@ -34,6 +34,14 @@ struct Cgroup {
 // Takes a directory, or a path below a hierarchy's root such as /system.slice.
 Result<Cgroup> find_cgroup(const Roots& roots, const std::string& path);
 
+// Its path below its hierarchy's root.
+std::string path_of(const Cgroup& cgroup);
+// "a//b/" as "/a/b".
+std::string normal_cgroup_path(const std::string& path);
+
+// Whether one path below a hierarchy's root is another, or lies below it.
+bool is_within(std::string_view path, std::string_view ancestor);
+
 // The processes in a cgroup and those below it.
 std::vector<int> processes_in(const Cgroup& cgroup);
 
@@ -49,6 +57,8 @@ class CgroupNames {
   // The path below the hierarchy's root; empty if the cgroup cannot be found. `member` is a
   // process that was in it.
   std::string path(uint64_t id, int member);
+  // The ids that samples from a cgroup may carry, by its path or directory.
+  [[nodiscard]] std::vector<uint64_t> ids(const std::string& path) const;
   // Forgets the cgroups that have been removed.
   void sweep();
   [[nodiscard]] bool knows(uint64_t id) const { return paths_.contains(id); }

@@ -58,6 +58,7 @@ struct Use {
 
   Amount amount;
   Amount uncredited;  // not yet in the agent's ever-growing counters
+  Amount unsited;     // in those of its workload, but waiting for the name of its site
   uint64_t latency = 0;
   uint32_t local_hitm = 0;
   uint32_t remote_hitm = 0;
@@ -99,6 +100,7 @@ struct Turns {
   uint64_t handovers = 0;  // times that the next sample soon came from another thread and CPU
   uint64_t switches = 0;   // times that it came from another thread at all
   Visit last;
+  Visit before;  // the last of any other thread than that one's
 
   // A run of samples that starts with `first`.
   void add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time);

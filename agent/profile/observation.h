@@ -19,6 +19,8 @@ struct Observation {
   uint64_t latency = 0;  // summed
   double weight = 0;     // its part in a share: CPU seconds, latency times period, or samples
   uint64_t thread_pointer = 0;
+  uint32_t slots = 0;  // the filters that kept it
+  uint8_t miss = 0;    // the decode::Miss that keeps it from counting as having an address
   lw_op op = LW_OP_LOAD;
   bool acquires = false;     // by the kind of instruction that takes a lock
   bool only_checks = false;  // a check for nil, which needs none of the bytes

@@ -74,13 +74,13 @@ void age_line(Line& line) {
 }  // namespace
 
 void Turns::add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time) {
-  if (last.samples && int(first.tid) != last.tid) {
-    // The kernel's table merges samples, so two runs of them may overlap in time.
-    const uint64_t changes = first.time < last.time ? std::min(last.samples, samples) : 1;
-    const bool moved = first.cpu != last.cpu || first.cpu == LW_UNKNOWN_CPU;
-    switches += changes;
-    if (moved && first.time < last.time + kSoonNs) handovers += changes;
-  }
+  const bool switched = last.samples && int(first.tid) != last.tid;
+  if (switched) before = last;
+  // The kernel's table merges samples, so runs of them may overlap in time.
+  const uint64_t changes = first.time < before.time ? std::min(before.samples, samples) : switched;
+  const bool moved = first.cpu != before.cpu || first.cpu == LW_UNKNOWN_CPU;
+  switches += changes;
+  if (moved && first.time < before.time + kSoonNs) handovers += changes;
   last = {last_time, samples, int(first.tid), first.cpu};
 }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
+#include "process/cgroups.h"
 #include "profile/observation.h"
 
 namespace lw::recording {
@@ -15,11 +16,6 @@ using Words = std::array<uint64_t, kCount>;
 
 uint64_t word(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
-}
-
-bool is_within(std::string_view path, std::string_view top) {
-  while (top.ends_with('/')) top.remove_suffix(1);
-  return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '/');
 }
 
 // What is known of a process's addresses until they next change.
@@ -72,9 +68,11 @@ struct Visit {
 
 class Replayer {
  public:
-  Replayer(Contents& contents, const Events& events, const Selection& selection, unsigned line_size)
+  Replayer(Contents& contents, const Events& events, const Selection& selection, unsigned line_size,
+           Onlookers onlookers)
       : contents_(contents),
         selection_(selection),
+        onlookers_(onlookers),
         pids_(selection.pids.begin(), selection.pids.end()),
         tasks_(contents.tasks.size()),
         acts_(contents.acts.size()) {
@@ -214,6 +212,24 @@ class Replayer {
     for (size_t i = 0; i < count; ++i) add_to_line(visits[i]);
   }
 
+  [[gnu::noinline]] bool passes_onlookers(lw_sample whole, const Sample& sample, const Task& task,
+                                          const ProcessRef& process) const {
+    whole.time = sample.time;
+    whole.addr = sample.address;
+    whole.cgroup = task.cgroup;
+    whole.pid = task.pid;
+    whole.tid = task.tid;
+    whole.cpu = task.cpu;
+    if (onlookers_.picker && !onlookers_.picker->keeps(whole, *process)) return false;
+    if (onlookers_.breakdown) {
+      onlookers_.breakdown->add({.sample = whole,
+                                 .latency = whole.latency,
+                                 .weight = out_.weight_of(whole.latency, whole.period)},
+                                process);
+    }
+    return true;
+  }
+
   // Filters and counts the sample. Returns whether it goes on to a line.
   bool admit(Sample& sample, Visit& visit) {
     ActState& act = acts_[sample.what];
@@ -224,7 +240,9 @@ class Replayer {
                           .data_src = act.data_src,
                           .period = act.period | sample.period,
                           .latency = sample.latency &= act.latency_mask};
-    if (!state.selected || !lw_keeps(&selection_.filter, &whole)) {
+    const bool is_watched = onlookers_.picker || onlookers_.breakdown;
+    if (!state.selected || !lw_keeps(&selection_.filter, &whole) ||
+        (is_watched && !passes_onlookers(whole, sample, task, state.memo->process))) {
       ++out_.filtered;
       return false;
     }
@@ -263,6 +281,7 @@ class Replayer {
 
   Contents& contents_;
   const Selection& selection_;
+  Onlookers onlookers_;
   absl::flat_hash_set<int> pids_;
   Replayed out_;
   std::vector<TaskState> tasks_;
@@ -283,8 +302,8 @@ class Replayer {
 }  // namespace
 
 Result<Replayed> replay(Contents& contents, const Events& events, const Selection& selection,
-                        unsigned line_size) {
-  return Replayer(contents, events, selection, line_size).run();
+                        unsigned line_size, Onlookers onlookers) {
+  return Replayer(contents, events, selection, line_size, onlookers).run();
 }
 
 }  // namespace lw::recording

@@ -6,6 +6,8 @@
 #include "bpf/table.h"
 #include "profile/assess.h"
 #include "recording/events.h"
+#include "recording/picker.h"
+#include "snapshot/breakdown.h"
 #include "sys/cpus.h"
 
 namespace lw::recording {
@@ -84,8 +86,14 @@ struct Replayed {
   }
 };
 
+// What looks at every sample that is selected. Most reports have neither.
+struct Onlookers {
+  Picker* picker = nullptr;
+  Breakdown* breakdown = nullptr;
+};
+
 // Goes through samples and changes in the order of time, and rewrites each sample.
 Result<Replayed> replay(Contents& contents, const Events& events, const Selection& selection,
-                        unsigned line_size);
+                        unsigned line_size, Onlookers onlookers);
 
 }  // namespace lw::recording

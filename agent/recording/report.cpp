@@ -109,9 +109,15 @@ Result<snapshot::Snapshot> report(Origin origin, const Options& options) {
   LW_TRY(check_samples(name, contents, events));
   LW_TRY(check_selection(contents, events, options.selection));
 
-  const Replayed replayed = LW_TRY(replay(contents, events, options.selection, options.line_size));
-  snapshot::Snapshot snapshot = counters_of(contents, events, replayed);
   NameBook names({}, files_of(contents, options));
+  Picker picker = LW_TRY(Picker::open(options.filter, contents, events, names.namer()));
+  Breakdown breakdown(options.view.groupings);
+  const Replayed replayed = LW_TRY(replay(contents, events, options.selection, options.line_size,
+                                          {options.filter.text.empty() ? nullptr : &picker,
+                                           breakdown.is_wanted() ? &breakdown : nullptr}));
+  snapshot::Snapshot snapshot = counters_of(contents, events, replayed);
+  snapshot.filter = options.filter.text;
+  picker.add_notes(snapshot.notes);
   Profile profile(options.line_size, SIZE_MAX);
   gather(contents.log, replayed, names, options.view.show_all, profile);
 
@@ -127,7 +133,9 @@ Result<snapshot::Snapshot> report(Origin origin, const Options& options) {
             const auto path = contents.cgroups.find(cgroup);
             return path == contents.cgroups.end() ? "" : path->second;
           }};
-  add_findings({profile, replayed.means, names, context, options.view}, snapshot);
+  if (!add_findings({profile, breakdown, replayed.means, names, context, options.view}, snapshot)) {
+    snapshot.notes.emplace_back(kNamingCutShort);
+  }
   return snapshot;
 }
 

@@ -8,6 +8,7 @@ namespace lw::recording {
 
 struct Options {
   Selection selection;
+  filter::Expression filter;
   unsigned line_size = 64;
   View view;
   std::string symfs;

@@ -23,6 +23,11 @@ void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields) {
   tally.latency[lw_level(lw_class_level(row.key))] += latency;
 }
 
+double weight_of(const lw_row& row, snapshot::ShareOf share_of) {
+  if (share_of == snapshot::ShareOf::cpu_time) return double(row.periods) / 1e9;
+  return share_of == snapshot::ShareOf::load_latency ? double(row.cost) : row.samples;
+}
+
 Ledger::Ledger(CgroupNames& cgroups, std::vector<unsigned> event_fields, snapshot::ShareOf share_of)
     : cgroups_(cgroups),
       event_fields_(std::move(event_fields)),
@@ -56,9 +61,7 @@ void Ledger::add(const lw_row& row) {
   snapshot::Workload& workload = workload_of(row.cgroup, int(row.pid));
   add_row(totals_.at(event), row, event_fields_[event]);
   add_row(workload.events[event], row, event_fields_[event]);
-  workload.weight += share_of_ == snapshot::ShareOf::cpu_time       ? double(row.periods) / 1e9
-                     : share_of_ == snapshot::ShareOf::load_latency ? double(row.cost)
-                                                                    : row.samples;
+  workload.weight += weight_of(row, share_of_);
 }
 
 void Ledger::credit(const std::vector<Problem>& problems, Profile& profile, Time now) {
@@ -68,16 +71,21 @@ void Ledger::credit(const std::vector<Problem>& problems, Profile& profile, Time
       for (size_t i = 0; i < uses.size(); ++i) {
         Use& use = uses[i];
         // A rare writer may never be sampled, but the costliest line still shows its site.
-        const bool shown = use.uncredited.samples || &instance == problem.instances.data();
+        const bool shown =
+            use.uncredited.samples || use.unsited.samples || &instance == problem.instances.data();
         if (!shown || !cgroups_.knows(use.cgroup)) continue;
         const Amount amount = std::exchange(use.uncredited, {});
-        const snapshot::Cost cost{amount.samples, amount.weight};
+        use.unsited = {use.unsited.samples + amount.samples, use.unsited.weight + amount.weight};
         snapshot::Workload& workload = workload_of(use.cgroup, use.process->pid);
-        add_cost(workload.contention[problem.verdict], cost);
+        add_cost(workload.contention[problem.verdict], {amount.samples, amount.weight});
         if (const Names* names = instance.names[i]) {
+          const auto [samples, weight] = std::exchange(use.unsited, {});
           // Indexes would make a series of every element.
-          credit_site({workload.name, problem.verdict, names->site,
-                       without_indexes(names->data.text), cost},
+          credit_site({workload.name,
+                       problem.verdict,
+                       names->site,
+                       without_indexes(names->data.text),
+                       {samples, weight}},
                       problem.weight, now);
         }
       }
@@ -108,7 +116,6 @@ void Ledger::credit_site(snapshot::Site site, double recent_weight, Time now) {
 }
 
 void Ledger::expire(Time now) {
-  cgroups_.sweep();
   for (auto& [name, account] : accounts_) {
     if (name != kOther && !account.gone_since && !cgroups_.knows(account.cgroup)) {
       account.gone_since = now;

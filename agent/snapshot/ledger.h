@@ -16,6 +16,8 @@ namespace lw {
 
 // `fields` has the lw_field bits of the row's event.
 void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields);
+// A row's part in what shares are parts of.
+double weight_of(const lw_row& row, snapshot::ShareOf share_of);
 
 // The counters that only ever grow: by event, by workload, by verdict and by site.
 class Ledger {
@@ -32,7 +34,8 @@ class Ledger {
   void add(const lw_row& row);
   // Moves what the problems' lines have cost since the last call into the counters.
   void credit(const std::vector<Problem>& problems, Profile& profile, Time now);
-  // Drops the series of workloads that are gone, and of sites that have been quiet.
+  // Drops the series of workloads that the cgroups' names no longer know, and of sites that have
+  // been quiet.
   void expire(Time now);
 
   // Fills in the totals, each event's tally, the workloads and the sites.

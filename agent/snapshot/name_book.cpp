@@ -68,6 +68,22 @@ const Names* NameBook::find(const Line& line, const Use& use) {
   return answer_of(key_of(line, use, false));
 }
 
+const Names* NameBook::find_code(const ProcessRef& process, const CodePlace& code) {
+  const Key key{code.file.get(),
+                code.offset,
+                nullptr,
+                UINT64_MAX,
+                0,
+                code.file ? nullptr : process.get(),
+                false};
+  // Findings come first, so this leaves them half the room.
+  if (entries_.size() < kMaxEntries / 2 && !entries_.contains(key)) {
+    entries_[key] = {namer_.ask({.pid = process->pid, .code = code, .code_only = true}), process,
+                     code.file};
+  }
+  return answer_of(key);
+}
+
 void NameBook::add_stack(const Line& line, const Use& use, Stack stack) {
   ask(line, use, std::move(stack));
 }

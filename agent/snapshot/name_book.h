@@ -19,6 +19,8 @@ class NameBook {
 
   // Asks if need be. Null until the answer has come. Valid until the next sweep.
   const Names* find(const Line& line, const Use& use);
+  // The same for code alone.
+  const Names* find_code(const ProcessRef& process, const CodePlace& code);
   // Asks again with a stack, which gives callers and often a better name.
   void add_stack(const Line& line, const Use& use, Stack stack);
   // One answer with the data name of another. Valid as long as they are.
@@ -29,6 +31,8 @@ class NameBook {
   void retry_jit_code();
   // Forgets what has not been looked up since the last sweep.
   void sweep();
+
+  [[nodiscard]] Namer& namer() { return namer_; }
 
  private:
   // The code, the data's file and offset, the size, and the process where that matters.

@@ -8,7 +8,6 @@ namespace lw {
 namespace {
 
 constexpr size_t kMaxFindings = 500;
-constexpr Duration kLongestNaming = 120s;
 
 // The order in which perf c2c leaves lines with equal counts.
 auto place_in_perf(const Problem& problem) {
@@ -23,25 +22,24 @@ auto place_in_perf(const Problem& problem) {
 
 bool wait_for_names(const NameBook& names, const std::function<bool()>& interrupted) {
   const Time limit = Clock::now() + kLongestNaming;
-  while (!names.wait_until(Clock::now() + 50ms)) {
+  for (Time next{}; !names.wait_until(next); next = Clock::now() + 50ms) {
     if (Clock::now() >= limit || (interrupted && interrupted())) return false;
   }
   return true;
 }
 
-void add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot) {
+bool add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot) {
   Means means = parts.means;
   means.show_all = snapshot.show_all = parts.view.show_all;
   std::vector<Contention> contended = assess(parts.profile, means).contended;
   // The book has room for only so many, so the costliest ask first.
   sort_by_cost(contended);
-  parts.names.retry_jit_code();
   for (const Contention& contention : contended) {
     for (const Use& use : contention.line->uses) parts.names.find(*contention.line, use);
   }
-  if (!wait_for_names(parts.names, parts.interrupted)) {
-    snapshot.notes.emplace_back("Naming was cut short, so some names are missing.");
-  }
+  parts.breakdown.ask(parts.names);
+  const bool named = wait_for_names(parts.names, parts.interrupted);
+  snapshot.groupings = parts.breakdown.groupings(parts.names, parts.context);
 
   std::vector<Problem> problems =
       means.show_all ? list_lines(contended, parts.names)
@@ -59,6 +57,7 @@ void add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot) {
                                          snapshot.findings.size() - kMaxFindings));
     snapshot.findings.resize(kMaxFindings);
   }
+  return named;
 }
 
 }  // namespace lw

@@ -2,14 +2,19 @@
 
 #include <functional>
 
+#include "snapshot/breakdown.h"
 #include "snapshot/finding.h"
 #include "snapshot/view.h"
 
 namespace lw {
 
-// A finished profile, live or recorded, with what it takes to report on it.
+inline constexpr Duration kLongestNaming = 120s;
+inline constexpr const char* kNamingCutShort = "Naming was cut short, so some names are missing.";
+
+// A profile, live or recorded, with what it takes to report on it.
 struct ReportParts {
   const Profile& profile;
+  const Breakdown& breakdown;
   Means means;
   NameBook& names;
   FindingContext context;
@@ -17,8 +22,8 @@ struct ReportParts {
   std::function<bool()> interrupted;  // ends the wait for names
 };
 
-// Judges, names, groups and sorts the contended lines.
-void add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot);
+// Judges, names, groups and sorts the contended lines. Returns whether every name had come.
+bool add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot);
 
 // Waits for the names that have been asked for. Returns false if it gave up.
 bool wait_for_names(const NameBook& names, const std::function<bool()>& interrupted = {});

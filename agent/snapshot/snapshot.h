@@ -59,6 +59,12 @@ struct LevelShare {
   std::optional<uint64_t> latency_cycles;  // the mean
 };
 
+// In seconds before the report.
+struct Seen {
+  uint64_t first = 0;
+  uint64_t last = 0;
+};
+
 struct Finding {
   uint64_t address = 0;  // of the costliest instance
   unsigned instances = 1;
@@ -72,6 +78,26 @@ struct Finding {
   std::vector<std::string> processes;  // their names
   std::vector<Access> accesses;        // by offset
   std::string fix;
+  std::optional<Seen> seen;  // in the agent's history
+};
+
+// The samples that agree in the keys of a grouping. The other keys are empty.
+struct Group {
+  std::string process;
+  int pid = 0;
+  std::string workload;
+  std::string function;
+  std::string module;
+  std::string level;  // of a load; or "store_l1_hit", "store_l1_miss", "store"
+  uint64_t samples = 0;
+  double share = 0;
+  std::optional<uint64_t> latency_cycles;  // the mean of its loads
+  std::optional<uint64_t> hitm;
+};
+
+struct Grouping {
+  std::vector<std::string> keys;
+  std::vector<Group> groups;  // costliest first
 };
 
 // One event's samples, of one workload or of all.
@@ -147,11 +173,14 @@ struct Agent {
   uint64_t resident_bytes = 0;
   uint64_t kernel_bytes = 0;  // BPF maps and perf rings
   unsigned sampled_cpus = 0;
+  unsigned attached_views = 0;
+  std::optional<bool> config_loaded;          // the last time that the file was read
   std::optional<uint64_t> kernel_rate_limit;  // kernel.perf_event_max_sample_rate
 };
 
 struct Snapshot {
   std::string source;  // "pebs", "ibs", "spe", "timer" or "hardware"; empty if none is usable
+  std::string filter;  // as it was typed
   ShareOf share_of = ShareOf::cpu_time;
   double seconds = 0;
   unsigned line_size = 64;  // 128 with --double-cl
@@ -160,6 +189,7 @@ struct Snapshot {
   std::vector<Event> events;
   std::vector<Finding> findings;  // costliest first, unless --sort says otherwise
   bool show_all = false;          // each finding is one line, and none is left out
+  std::vector<Grouping> groupings;
   Accounting accounting;
   std::optional<Watchpoints> watchpoints;  // unless they are off
   std::vector<SourceStatus> sources;
@@ -169,6 +199,8 @@ struct Snapshot {
   std::vector<Workload> workloads;
   std::vector<Site> sites;
   Agent agent;
+  std::string view;  // the name of one of `views`
+  std::vector<Snapshot> views;
 };
 
 }  // namespace lw::snapshot

@@ -1,2 +1,2 @@
-lw_library(sources lw_pmu lw_decode lw_profile)
+lw_library(sources lw_filter lw_pmu lw_decode lw_profile)
 target_link_libraries(lw_sources PRIVATE linewatch_skeleton)

@@ -21,11 +21,27 @@ struct Trap {
 
 // What a source has gathered since it was last drained.
 struct Batch {
+  // A row without a key has only time, which the timer spent on what the source leaves out.
   std::vector<lw_row> rows;
   std::vector<Observation> observations;  // by time
   std::vector<Trap> traps;                // by time
-  double weight = 0;                      // what shares are parts of
 };
+
+// An observation as a row of the counters. Only with LW_DETAILED is its latency bucket exact.
+inline lw_row row_of(const Observation& observation) {
+  const lw_sample& sample = observation.sample;
+  lw_row row{.key = lw_classify(sample.data_src, sample.addr && !observation.miss) |
+                    uint64_t{sample.event} << LW_EVENT_SHIFT,
+             .cgroup = sample.cgroup,
+             .periods = sample.period,
+             .latency = observation.latency,
+             .cost = observation.latency ? uint64_t(observation.weight) : 0,
+             .samples = uint32_t(observation.samples),
+             .pid = sample.pid,
+             .slots = observation.slots};
+  row.buckets[lw_bucket(sample.latency)] = row.samples;
+  return row;
+}
 
 // What became of a source's samples since it started.
 struct Fates {
@@ -35,7 +51,6 @@ struct Fates {
   uint64_t ring_full = 0;
   uint64_t during_burst = 0;
   uint64_t evicted = 0;
-  std::array<uint64_t, decode::kMissNames.size()> misses{};
 };
 
 }  // namespace lw

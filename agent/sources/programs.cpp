@@ -75,7 +75,8 @@ Result<> Programs::configure(const Settings& settings) {
     return system_error("cannot size the BPF maps");
   }
   map_bytes_ = settings.cpus * sizeof(lw_cpu) + tables * sizeof(lw_table) +
-               selected * kHashEntryBytes + settings.ring_bytes + LW_RECIPES * sizeof(lw_recipe);
+               selected * kHashEntryBytes + settings.ring_bytes + LW_RECIPES * sizeof(lw_recipe) +
+               LW_SLOTS * sizeof(lw_program);
   return {};
 }
 
@@ -83,6 +84,8 @@ Result<> Programs::connect(const Settings& settings) {
   linewatch_bpf& bpf = *skeleton_;
   cpus_ = LW_TRY(map_array<lw_cpu>(bpf.maps.cpus, mappings_));
   recipes_ = LW_TRY(map_array<lw_recipe>(bpf.maps.recipes, mappings_));
+  const auto filters = LW_TRY(map_array<lw_program>(bpf.maps.programs, mappings_));
+  slots_.emplace(bpf.bss->slots, filters);
   if (hardware_) tables_ = LW_TRY(map_array<lw_table>(bpf.maps.tables, mappings_));
 
   const auto take = [](void* self, void* record, size_t size) {

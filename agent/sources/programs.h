@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "bpf/config.h"
 #include "bpf/registers.h"
 #include "bpf/table.h"
+#include "filter/slots.h"
 #include "sys/fd.h"
 #include "sys/files.h"
 #include "sys/result.h"
@@ -43,6 +45,7 @@ class Programs {
   [[nodiscard]] std::span<lw_cpu> cpus() const { return cpus_; }
   [[nodiscard]] std::span<lw_table> tables() const { return tables_; }
   [[nodiscard]] lw_burst& burst() const;
+  [[nodiscard]] filter::Slots& slots() { return *slots_; }
   [[nodiscard]] size_t map_bytes() const { return map_bytes_; }
 
   // Passes each waiting tick and trap.
@@ -60,6 +63,7 @@ class Programs {
   std::span<lw_cpu> cpus_;
   std::span<lw_table> tables_;
   std::span<lw_recipe> recipes_;
+  std::optional<filter::Slots> slots_;
   const TakeRegisters* take_ = nullptr;
   size_t map_bytes_ = 0;
   bool hardware_ = false;

@@ -1,7 +1,6 @@
 #include "sources/source.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,14 +11,12 @@
 namespace lw {
 namespace {
 
-constexpr unsigned kFastestTimer = 10'000;
 constexpr uint64_t kInitialPidNamespace = 0xEFFFFFFC;
 static_assert(pmu::kMaxEvents <= LW_MAX_EVENTS);
 
 uint32_t own_pid_namespace(const Roots& roots) {
-  struct stat status{};
-  ::stat((roots.proc + "/self/ns/pid").c_str(), &status);
-  return status.st_ino == kInitialPidNamespace ? 0 : status.st_ino;
+  const uint64_t own = pid_namespace(roots);
+  return own == kInitialPidNamespace ? 0 : own;
 }
 
 // Room for half a second of ticks, and for one burst of traps with their stacks.

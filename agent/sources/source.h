@@ -15,6 +15,8 @@
 
 namespace lw {
 
+inline constexpr unsigned kFastestTimer = 10'000;
+
 // The timer, as a plan of one event.
 Result<pmu::Plan> plan_timer(const pmu::Request& request);
 

@@ -25,6 +25,7 @@ Observation observation_of(const lw_entry& entry) {
                           .last_time = entry.last_time,
                           .samples = entry.samples,
                           .latency = entry.latency,
+                          .slots = entry.slots,
                           .op = shape.op,
                           .acquires = shape.acquires,
                           .only_checks = shape.only_checks};
@@ -55,7 +56,6 @@ void TableReader::take(lw_table& table, Batch& batch, Fates& fates) const {
   fates.evicted += std::exchange(table.evicted, 0);
   for (lw_row& row : table.rows) {
     if (!row.key) continue;
-    batch.weight += double(by_latency_ ? row.cost : row.samples);
     batch.rows.push_back(std::exchange(row, {}));
   }
   for (size_t set = 0; set < LW_SETS; ++set) {

@@ -9,16 +9,12 @@ namespace {
 
 using decode::Miss;
 
-struct Tick {
-  Observation observation;
-  Miss miss = Miss::none;
-};
-
 Observation observation_of(const lw_registers& record, const decode::Recovered& found) {
   Observation observation{.sample = record.sample,
                           .last_time = record.sample.time,
                           .weight = double(record.sample.period) / 1e9,
                           .thread_pointer = record.thread_pointer,
+                          .miss = uint8_t(found.miss),
                           .stack_slot = found.miss == Miss::stack};
   if (!found.shape) return observation;
   observation.op = found.shape->op;
@@ -33,34 +29,29 @@ Observation observation_of(const lw_registers& record, const decode::Recovered& 
   return observation;
 }
 
-void count(const Tick& tick, const lw_filter& filter, Batch& batch, Fates& fates) {
-  const lw_sample& sample = tick.observation.sample;
-  batch.weight += tick.observation.weight;
-  if (!lw_keeps(&filter, &sample)) {
+void count(const Observation& tick, const lw_filter& filter, Batch& batch, Fates& fates) {
+  lw_row& row = batch.rows.emplace_back(row_of(tick));
+  if (lw_keeps(&filter, &tick.sample)) {
+    batch.observations.push_back(tick);
+  } else {
+    row.key = 0;
     ++fates.filtered;
-    return;
   }
-  ++fates.misses[size_t(tick.miss)];
-  batch.rows.push_back({.key = lw_classify(sample.data_src, tick.miss == Miss::none),
-                        .cgroup = sample.cgroup,
-                        .periods = sample.period,
-                        .samples = 1,
-                        .pid = sample.pid});
-  batch.observations.push_back(tick.observation);
 }
 
 }  // namespace
 
 void drain_ticks_and_traps(Programs& programs, const lw_filter& filter, Batch& batch,
                            Fates& fates) {
-  std::vector<Tick> ticks;
+  std::vector<Observation> ticks;
   absl::flat_hash_map<uint32_t, std::pair<uint64_t, uint64_t>> trapped;  // by thread: from, until
   programs.drain_ring([&](const lw_registers& record, std::span<const uint8_t> stack) {
     const decode::Recovered found =
         record.is_trap ? decode::recover_trap(record) : decode::recover_tick(record);
     if (found.recipe) programs.learn(*found.recipe);
     if (!record.is_trap) {
-      ticks.push_back({observation_of(record, found), found.miss});
+      Observation& tick = ticks.emplace_back(observation_of(record, found));
+      tick.slots = programs.slots().offer(tick.sample, record.task);
       return;
     }
     const uint64_t time = record.sample.time;
@@ -75,8 +66,8 @@ void drain_ticks_and_traps(Programs& programs, const lw_filter& filter, Batch& b
 
   // Traps stretch the time at their line, so a tick among them would overstate it.
   constexpr uint64_t kTrapNs = 20'000;
-  for (const Tick& tick : ticks) {
-    const lw_sample& sample = tick.observation.sample;
+  for (const Observation& tick : ticks) {
+    const lw_sample& sample = tick.sample;
     const auto burst = trapped.find(sample.tid);
     if (burst != trapped.end() && sample.time + kTrapNs > burst->second.first &&
         sample.time < burst->second.second + kTrapNs) {

@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -43,6 +44,17 @@ std::optional<long> read_number(const std::string& path) {
   long number = 0;
   if (!absl::SimpleAtoi(read_value(path).value_or(""), &number)) return std::nullopt;
   return number;
+}
+
+std::optional<uint64_t> sample_rate_limit(const Roots& roots) {
+  const auto limit = read_number(roots.proc + "/sys/kernel/perf_event_max_sample_rate");
+  return limit > 0 ? std::optional<uint64_t>(*limit) : std::nullopt;
+}
+
+uint64_t pid_namespace(const Roots& roots) {
+  struct stat status{};
+  ::stat((roots.proc + "/self/ns/pid").c_str(), &status);
+  return status.st_ino;
 }
 
 std::optional<std::string> keyed_value(std::string_view text, std::string_view key) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,11 @@ Result<std::string> read_all(int fd, const std::string& name, size_t limit);
 // A one-value file of /sys or /proc, without the white space around it.
 std::optional<std::string> read_value(const std::string& path);
 std::optional<long> read_number(const std::string& path);
+
+// kernel.perf_event_max_sample_rate, if it can be read.
+std::optional<uint64_t> sample_rate_limit(const Roots& roots);
+// The inode that stands for our own; 0 if it cannot be read.
+uint64_t pid_namespace(const Roots& roots);
 
 // The value after "`key`:" in text shaped like /proc/PID/status or /proc/cpuinfo.
 std::optional<std::string> keyed_value(std::string_view text, std::string_view key);

@@ -21,13 +21,13 @@ Result<Waiter> Waiter::open(std::initializer_list<int> signals) {
   waiter.epoll_ = Fd(::epoll_create1(EPOLL_CLOEXEC));
   waiter.signals_ = Fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!waiter.epoll_ || !waiter.signals_) return system_error("cannot wait for signals");
-  LW_TRY(waiter.add(waiter.signals_));
+  LW_TRY(waiter.add(waiter.signals_.get()));
   return waiter;
 }
 
-Result<> Waiter::add(const Fd& fd) {
+Result<> Waiter::add(int fd) {
   epoll_event interest{.events = EPOLLIN};
-  if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd.get(), &interest) != 0) {
+  if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
     return system_error("cannot wait for a descriptor");
   }
   return {};
@@ -36,15 +36,15 @@ Result<> Waiter::add(const Fd& fd) {
 Result<> Waiter::watch(int pid) {
   Fd process(int(::syscall(SYS_pidfd_open, pid, 0)));
   if (!process) return system_error(fmt::format("cannot follow process {}", pid));
-  LW_TRY(add(process));
+  LW_TRY(add(process.get()));
   running_[pid] = std::move(process);
   watched_ = true;
   return {};
 }
 
-bool Waiter::wait_until(Time deadline) const {
+bool wait_for_input(int fd, Time deadline) {
   const double milliseconds = to_seconds(deadline - Clock::now()) * 1000;
-  pollfd interest{.fd = fd(), .events = POLLIN};
+  pollfd interest{.fd = fd, .events = POLLIN};
   return ::poll(&interest, 1, int(std::clamp(milliseconds + 1, 0.0, 1e9))) > 0;
 }
 

@@ -13,6 +13,9 @@
 
 namespace lw {
 
+// Returns true as soon as the descriptor is readable.
+bool wait_for_input(int fd, Time deadline);
+
 // One descriptor that is readable when a signal has come or a process has exited.
 class Waiter {
  public:
@@ -20,12 +23,14 @@ class Waiter {
   static Result<Waiter> open(std::initializer_list<int> signals);
 
   Result<> watch(int pid);
+  // Also makes fd() readable whenever this one is.
+  Result<> add(int fd);
 
   [[nodiscard]] int fd() const { return epoll_.get(); }
   // Readable for signals alone.
   [[nodiscard]] int signal_fd() const { return signals_.get(); }
   // Returns true as soon as fd() is readable.
-  bool wait_until(Time deadline) const;
+  bool wait_until(Time deadline) const { return wait_for_input(fd(), deadline); }
 
   std::optional<signalfd_siginfo> next_signal();
   // Whether some processes were watched, and all of them have exited.
@@ -33,7 +38,6 @@ class Waiter {
 
  private:
   Waiter() = default;
-  Result<> add(const Fd& fd);
 
   Fd epoll_;
   Fd signals_;

@@ -9,7 +9,7 @@ from guest.lab.tools import IBS, hold, make_busy, run_freely
 
 def doctor(guest):
     """Its exit status, and its checks by name."""
-    job = guest.start("exec linewatch doctor --format json")
+    job = guest.start("exec linewatch doctor --no-watchpoints --format json")
     status = job.wait()
     report = json.loads(job.stdout)
     assert report["healthy"] == (status == 0), job.stdout

@@ -35,7 +35,7 @@ def play_two_workloads(guest):
 
 @on("alder_lake", "zen3")
 def test_serve_counts_each_workload(guest):
-    agent = serve(guest)
+    agent = serve(guest, "--no-watchpoints")
     scripts, taken = play_two_workloads(guest)
     agent.scrape_after(taken)
     contended = "linewatch_contended_samples_total"

@@ -5,7 +5,8 @@
 namespace {
 
 lw::Result<int> act(int argc, char** argv) {
-  const lw::cli::Arguments arguments = LW_TRY(lw::cli::parse_arguments(argc, argv));
+  const lw::cli::Arguments arguments =
+      LW_TRY(lw::cli::parse_arguments({argv + (argc > 0), argv + argc}));
   return arguments.action ? arguments.action(arguments) : 0;
 }
 

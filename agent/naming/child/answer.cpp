@@ -40,6 +40,17 @@ bool has_build_id(const ElfFile& file, std::string wanted) {
   return own == wanted;
 }
 
+// Whether a symbol is that of the global which the source, or the symbol table, calls `name`.
+bool is_symbol_of(std::string_view symbol, std::string_view name) {
+  if (symbol.find(name.substr(name.rfind(':') + 1)) == std::string_view::npos) return false;
+  // Compilers number the static variables of functions, and what link-time optimisation renames.
+  const bool numbered = symbol.starts_with(name) && symbol.substr(name.size()).starts_with('.') &&
+                        std::isdigit(static_cast<unsigned char>(symbol.back()));
+  if (symbol == name || numbered) return true;
+  const std::string spelled = demangled(symbol);
+  return spelled == name || spelled.ends_with("::" + std::string(name));
+}
+
 }  // namespace
 
 bool Answerer::full() const {
@@ -127,6 +138,23 @@ void Answerer::name_code_without_file(uint64_t address) {
   }
 }
 
+void Answerer::find_symbols(const Request& request) {
+  const auto consider = [&](std::string_view symbol, uint64_t start, uint64_t size) {
+    for (uint32_t i = 0; i < request.symbols.size(); ++i) {
+      if (is_symbol_of(symbol, request.symbols[i])) names_.extents.push_back({i, start, size});
+    }
+  };
+  if (request.region == Region::kernel) {
+    for (const SymbolList::Entry& entry : kernel_symbols().all()) {
+      if (!entry.code) consider(entry.name, entry.start, entry.size);
+    }
+  } else if (Binary* image = binary(request.data_file)) {
+    for (const Symbol& symbol : image->symbols(STT_OBJECT).all()) {
+      consider(symbol.name, symbol.address - image->file().lowest_address(), symbol.size);
+    }
+  }
+}
+
 void Answerer::name_data_by_address(const Request& request) {
   if (request.region == Region::kernel) {
     if (const auto* entry = kernel_symbols().at(request.data_offset, false)) {
@@ -161,6 +189,10 @@ Names Answerer::answer(const Request& request) {
   names_ = {};
   by_id_.clear();
   renew_search_time();
+  if (!request.symbols.empty()) {
+    find_symbols(request);
+    return std::move(names_);
+  }
   Binary* code = binary(request.code_file);
   const auto address = code ? code->file().address_at_offset(request.code_offset) : std::nullopt;
   std::vector<Activation> stack;
@@ -189,6 +221,7 @@ Names Answerer::answer(const Request& request) {
   } else if (request.code_file == kNoFile) {
     name_code_without_file(request.code_offset);
   }
+  if (request.code_only) return std::move(names_);
   name_data_by_address(request);
   if (address) name_data_by_code(request, *code, *address, stack);
   // Rust's standard library comes with lines alone, however the program is built.

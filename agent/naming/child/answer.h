@@ -28,6 +28,7 @@ class Answerer {
   Binary* binary(FileId file);
   const SymbolList& kernel_symbols();
   void name_code_without_file(uint64_t address);
+  void find_symbols(const Request& request);
   void name_data_by_address(const Request& request);
   void name_data_by_code(const Request& request, Binary& code, uint64_t address,
                          std::vector<Activation>& stack);

@@ -24,6 +24,7 @@ class SymbolList {
   static SymbolList from_perf_map(const Fd& file);
 
   [[nodiscard]] const Entry* at(uint64_t address, bool code) const;
+  [[nodiscard]] const std::vector<Entry>& all() const { return entries_; }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
 
  private:

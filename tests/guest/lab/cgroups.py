@@ -4,11 +4,11 @@ from pathlib import Path
 
 from guest.lab.machine import Guest
 
-# For each layout, the hierarchies in which a user might name a cgroup.
+# For each layout, the hierarchies in which a user might name a cgroup. The last names workloads.
 MOUNTS = {
     "v2": [Path("/sys/fs/cgroup")],
     "v1": [Path("/sys/fs/cgroup/cpu,cpuacct"), Path("/sys/fs/cgroup/systemd")],
-    "hybrid": [Path("/sys/fs/cgroup/unified"), Path("/sys/fs/cgroup/cpu,cpuacct")],
+    "hybrid": [Path("/sys/fs/cgroup/cpu,cpuacct"), Path("/sys/fs/cgroup/unified")],
 }
 
 

@@ -89,7 +89,7 @@ class Agent:
         try:
             return wait_for(probe, what, PATIENCE_SECONDS / 2, interval=0.25)
         except TimeoutError as error:
-            values = re.sub(r"(?m)^(#|\w+_bucket).*\n", "", seen)
+            values = re.sub(r"(?m)^(#|\w+_bucket|linewatch_(estimated|sampled)_).*\n", "", seen)
             raise GuestError(f"{error}\n{self.job.stderr}\n{values}") from None
 
     def scrape(self) -> Metrics:

@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Samples whatever runs, without a script: /sys/module/standin/parameters/freerun.
 // The emulator interrupts only after a jump, so a timer merely starts a walk of single steps, and
-// the instructions on that walk are the samples.
+// the instructions on that walk are the samples. A step that hits a watchpoint crashes the emulated
+// machine, so use none with this.
 #include <asm/irq_regs.h>
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
 #include <linux/kdebug.h>
-#include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/random.h>
+#include <uapi/asm/debugreg.h>
 
 #include "standin.h"
-
-// After the others, which it needs and does not include.
-#include <asm/debugreg.h>
 
 #define INTERVAL_NS (2 * NSEC_PER_MSEC)
 #define MEAN_STEPS 16
@@ -116,19 +114,10 @@ static int on_exception(struct notifier_block* block, unsigned long kind, void* 
   return NOTIFY_STOP;
 }
 
-// The emulator raises two exceptions for a step that hits a watchpoint, the second inside the
-// handler of the first, which never ends. So no walk meets a watchpoint.
-static int end_walk(struct kprobe* probe, struct pt_regs* regs) {
-  if (current->mm) task_pt_regs(current)->flags &= ~X86_EFLAGS_TF;
-  return 0;
-}
-
 static enum hrtimer_restart on_timer(struct hrtimer* timer) {
   if (READ_ONCE(mode) == OFF) return HRTIMER_NORESTART;
   struct pt_regs* regs = get_irq_regs();
-  if (regs && user_mode(regs) && count_running() && !hw_breakpoint_active()) {
-    regs->flags |= X86_EFLAGS_TF;
-  }
+  if (regs && user_mode(regs) && count_running()) regs->flags |= X86_EFLAGS_TF;
   hrtimer_forward_now(timer, INTERVAL_NS);
   return HRTIMER_RESTART;
 }
@@ -150,13 +139,11 @@ module_param_call(freerun, set_mode, NULL, NULL, 0200);
 
 int freerun_init(void) {
   static struct notifier_block block = {.notifier_call = on_exception};
-  static struct kprobe probe = {.symbol_name = "arch_install_hw_breakpoint",
-                                .pre_handler = end_walk};
   int cpu;
   for_each_possible_cpu(cpu) {
     struct hrtimer* timer = per_cpu_ptr(&timers, cpu);
     hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
     timer->function = on_timer;
   }
-  return register_kprobe(&probe) ?: register_die_notifier(&block);
+  return register_die_notifier(&block);
 }

@@ -1,0 +1,1 @@
+lw_library(filter lw_sys)

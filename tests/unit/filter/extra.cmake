@@ -1,0 +1,2 @@
+add_subdirectory(filter/probe)
+target_link_libraries(filter_test PRIVATE evaluate_skeleton)

@@ -1,0 +1,1 @@
+lw_skeleton(evaluate)
