@@ -1,5 +1,3 @@
-foreach(folder unit workloads guest live fuzz bench)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder unit workloads guest fuzz bench)
+  add_subdirectory(${folder})
 endforeach()

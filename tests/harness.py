@@ -167,6 +167,7 @@ class Agent:
     process: "subprocess.Popen[str]"
     port: int
     log: Path  # its standard error
+    socket: Path
 
     def get(self, path: str) -> tuple[int, str]:
         return http_get(self.port, path)
@@ -180,23 +181,28 @@ class Agent:
 
 @contextlib.contextmanager
 def serve(
-    *options: Argument, ready: str = "/readyz", cgroup: Path | None = None
+    *options: Argument, cgroup: Path | None = None, socket: Path | None = None
 ) -> Iterator[Agent]:
-    """Starts `linewatch serve OPTIONS` on a free port, and waits until `ready` answers 200.
-    The agent itself runs in `cgroup`, if one is given."""
-    port = free_port()
-    command = argv(LINEWATCH, "serve", "--listen", f"127.0.0.1:{port}", *options)
-    if cgroup:
-        command = in_cgroup(cgroup, command)
-    with tempfile.NamedTemporaryFile() as log, started(command, stderr=log) as process:
-        agent = Agent(process, port, Path(log.name))
+    """Starts `linewatch serve OPTIONS` on a free port and a socket of its own, and waits until it
+    is ready. The agent itself runs in `cgroup`, if one is given."""
+    with contextlib.ExitStack() as stack:
+        port = free_port()
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        socket = socket or folder / "socket"
+        command = argv(LINEWATCH, "serve", "--listen", f"127.0.0.1:{port}", "--socket", socket)
+        command += argv(*options)
+        log = stack.enter_context((folder / "log").open("w"))
+        process = stack.enter_context(
+            started(in_cgroup(cgroup, command) if cgroup else command, stderr=log)
+        )
+        agent = Agent(process, port, folder / "log", socket)
 
         def is_ready() -> bool:
             if process.poll() is not None:
                 raise RuntimeError(f"serve exited: {process.returncode}\n{agent.log.read_text()}")
             with contextlib.suppress(ConnectionError):
-                return agent.get(ready)[0] == 200
+                return agent.get("/readyz")[0] == 200
             return False
 
-        wait_for(is_ready, ready, 30)
+        wait_for(is_ready, "/readyz", 30)
         yield agent

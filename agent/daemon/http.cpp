@@ -143,7 +143,7 @@ class HttpServer::Engine final : httplib::Server {
   }
 
   void serve(int fd) {
-    const Handler handler = welcome_(fd);
+    const HttpServer::Handler handler = welcome_(fd);
     connection_handler = &handler;
     for (bool open = true; open;) {
       BoundedStream stream(fd, limits_);

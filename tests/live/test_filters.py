@@ -1,13 +1,10 @@
 """--filter on the timer source, with real programs."""
 
-import os
-
 import harness
 import pytest
+from live.marks import live
 
-pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2, reason="needs root and two CPUs"
-)
+pytestmark = live
 
 TWO_GLOBALS = [harness.WORKLOADS / "two_globals-gcc-O2", 0.6]
 

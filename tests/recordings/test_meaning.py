@@ -2,15 +2,14 @@
 
 import os
 import random
-import re
 import shutil
 import struct
 import subprocess
 from dataclasses import replace
 
-import harness
 import pytest
 from recordings import c2c
+from recordings.program import Program
 from recordings.scenes import fight, scatter
 from recordings.writer import CODE, HEAP, HITM, KERNEL, LOADS, PID, STORE, STORES, USUAL
 from recordings.writer import Has, Recording, Sample, padded
@@ -109,33 +108,6 @@ def test_agrees_with_perf(read, seed):
     recording.samples(fight(SHARED.start + 128, count=2000))
     text = subprocess.check_output([*c2c.COMMAND, read.save(recording)], text=True)
     assert c2c.check_agreement(read(recording, "--show-all", "--sort", "hitm"), text) > 200
-
-
-class Program:
-    """A real binary, and a recording of its two updates."""
-
-    path = harness.WORKLOADS / "two_globals-gcc-O2"
-
-    def __init__(self):
-        def output(*command):
-            return subprocess.check_output([*command, self.path], text=True)
-
-        self.build_id = re.search(r"Build ID: (\w+)", output("readelf", "-n"))[1]
-        self.segments = re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) (...)", output("readelf", "-lW"))
-        pattern = r"(\w+):\s+lock .*# (\w+) <next_(?:order|session)>"
-        self.updates = re.findall(pattern, output("objdump", "-d", "--no-show-raw-insn"))
-
-    def recording(self, name, file=77):
-        recording, base = Recording().start(), 0x555500000000
-        for offset, start, size, rights in self.segments:
-            offset, start = int(offset, 16), base + int(start, 16)
-            span = range(start & -4096, (start + int(size, 16) + 4095) & -4096)
-            rights = "r" + "w" * ("W" in rights) + "x" * ("E" in rights)
-            recording.mmap(2, PID, span, name, rights, offset & -4096, file)
-        for sample in fight():
-            ip, address = (base + int(word, 16) for word in self.updates[sample.tid - PID])
-            recording.samples([replace(sample, ip=ip, address=address)])
-        return recording
 
 
 def names(report):

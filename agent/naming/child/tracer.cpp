@@ -170,7 +170,7 @@ void Tracer::add_returned(const Goal& goal, Unknown pointer, Sightings& found) {
   const Origin& origin = goal.call->flow->origin(pointer);
   const Die type = binary.function_at(origin.callee).type();
   // C++ returns some small classes in memory, with their address in the register.
-  if (!is_pointer(type) && !(language_of(type) == "rust" && size_of(type) <= 2 * kWord)) return;
+  if (!is_pointer(type) && !(language_of(type) == "rust" && size_of(type) == kWord)) return;
   const Value offset = goal.address.with(pointer, {});
   const auto declared = behind({.path = locate(type, {0, kWord})}, offset, goal.size);
   if (!declared) return;

@@ -109,8 +109,8 @@ std::string hostile_text(unsigned seed) {
 
 Snapshot random(unsigned seed) {
   Dice d(seed);
-  Snapshot run{d.text(),          ShareOf(d.below(3)), d.fraction() * 100,
-               64U << d.below(2), d.count(),           d.counts()};
+  Snapshot run{d.text(),          d.text(),  ShareOf(d.below(3)), d.fraction() * 100,
+               64U << d.below(2), d.count(), d.counts()};
   run.events = d.several(3, [&] { return d.event(); });
   run.findings = d.several(d.below(8) ? 3 : 14, [&] { return d.finding(run.line_size); });
   run.accounting = {d.count(),

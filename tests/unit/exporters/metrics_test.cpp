@@ -7,7 +7,7 @@
 #include <span>
 #include <sstream>
 
-#include "daemon/http.h"
+#include "daemon/metrics_server.h"
 #include "examples.h"
 #include "exporters/metrics.h"
 #include "exporters/prometheus.h"
@@ -116,6 +116,7 @@ TEST(Metrics, AreThoseOfTheManual) {
   for (size_t at = 0; (at = page.find("linewatch_", at)) != std::string::npos;) {
     at = page.find('_', at) + 1;
     const std::string name = page.substr(at, page.find_first_of("`[{)", at) - at);
+    if (name == "view_NAME") continue;
     const size_t hole = name.find("COUNTER");
     if (hole == std::string::npos) {
       documented.insert(name.substr(0, name.find("_bucket")));

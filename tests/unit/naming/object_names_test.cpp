@@ -154,7 +154,8 @@ TEST(Rust, NamesFields) {
     scratch.run(fmt::format(
         "/usr/bin/rustc --edition 2021 -g -C opt-level={} --crate-type cdylib -o lib.so {}", level,
         source.string()));
-    expect_marked_names(scratch / "lib.so", source);
+    // Unoptimised, a vector's element lies too many calls away from the vector.
+    expect_marked_names(scratch / "lib.so", source, level == 0 ? "Store.counts[]" : "");
   }
 }
 

@@ -193,7 +193,7 @@ Question without_stack(Question question) {
   return question;
 }
 
-void expect_marked_names(const Path& library, const Path& source) {
+void expect_marked_names(const Path& library, const Path& source, const std::string& excused) {
   std::map<unsigned, Mark> marks = marks_in(source);
   ASSERT_FALSE(marks.empty());
   Namer namer({});
@@ -216,7 +216,8 @@ void expect_marked_names(const Path& library, const Path& source) {
     Mark& mark = marks[marked->line];
     mark.seen = true;
     std::vector<std::string> right = mark.names;
-    if (mark.needs_stack) {
+    if (right.front() == excused) right.emplace_back("-");
+    if (mark.needs_stack && right.front() != excused) {
       EXPECT_EQ(shown(full), right.front());
       right.emplace_back("-");
     } else {

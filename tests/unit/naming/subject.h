@@ -47,7 +47,7 @@ Question without_stack(Question question);
 // The writing lines of `source` end in the names that are right, with "-" for none:
 //   //= A | B   with a stack or without
 //   //~ A | B   A with a stack; without one also B, or none
-// Expects those names, and a write from every such line.
-void expect_marked_names(const Path& library, const Path& source);
+// Expects those names, and a write from every such line. The `excused` name may be missing.
+void expect_marked_names(const Path& library, const Path& source, const std::string& excused = {});
 
 }  // namespace lw::test

@@ -71,9 +71,9 @@ TEST(Verdict, IsTrueForFieldsThatAllUseAtRandom) {
   }
 }
 
-TEST(Verdict, IsLeftOpenWhereUnknownSizesMayOverlap) {
-  EXPECT_THAT(verdicts({{1, 0, LW_OP_RMW, 0}, {2, 4, LW_OP_RMW, 0}}), ElementsAre(contended));
-  EXPECT_THAT(verdicts({{1, 0, LW_OP_RMW, 0}, {2, 8, LW_OP_RMW, 0}}), ElementsAre(false_sharing));
+TEST(Verdict, GoesByAddressesWhereSizesAreUnknown) {
+  EXPECT_THAT(verdicts({{1, 0, LW_OP_RMW, 0}, {2, 4, LW_OP_RMW, 0}}), ElementsAre(false_sharing));
+  EXPECT_THAT(verdicts({{1, 4, LW_OP_RMW, 0}, {2, 4, LW_OP_RMW, 0}}), ElementsAre(true_sharing));
 }
 
 TEST(Verdict, HoldsForAnyLayoutOfPrivateOrCommonFields) {
