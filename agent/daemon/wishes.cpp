@@ -41,15 +41,6 @@ Result<filter::Expression> parse_if_any(const std::string& text) {
   return text.empty() ? filter::Expression{} : filter::parse(text);
 }
 
-bool is_wished_for(const snapshot::Finding& finding, const protocol::Wish& wish) {
-  const auto in_cgroup = [&](const std::string& path) { return is_within(path, wish.cgroup); };
-  const auto by_process = [&](const snapshot::Access& access) {
-    return std::ranges::find_first_of(access.pids, wish.pids) != access.pids.end();
-  };
-  return (wish.cgroup.empty() || std::ranges::any_of(finding.workloads, in_cgroup)) &&
-         (wish.pids.empty() || std::ranges::any_of(finding.accesses, by_process));
-}
-
 }  // namespace
 
 Result<ViewSpec> view_for(const protocol::Wish& wish, const Pipeline& pipeline) {
@@ -79,9 +70,11 @@ Result<ViewSpec> view_for(const protocol::Wish& wish, const Pipeline& pipeline) 
 
 Result<snapshot::Snapshot> history_for(const protocol::Wish& wish, Pipeline& pipeline) {
   LW_TRY(check_namespace(wish, pipeline));
-  snapshot::Snapshot report = pipeline.history(from_seconds(wish.since_seconds));
-  std::erase_if(report.findings,
-                [&](const auto& finding) { return !is_wished_for(finding, wish); });
+  snapshot::Snapshot report = pipeline.history(from_seconds(wish.since_seconds), wish.pids);
+  const auto in_cgroup = [&](const std::string& path) { return is_within(path, wish.cgroup); };
+  std::erase_if(report.findings, [&](const snapshot::Finding& finding) {
+    return !wish.cgroup.empty() && std::ranges::none_of(finding.workloads, in_cgroup);
+  });
   sort_findings(report, wish.report.sort);
   report.notes.push_back(fmt::format(
       "These are the agent's findings of the last {:.0f} s, each as it was at its peak. Shares are "

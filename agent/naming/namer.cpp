@@ -52,6 +52,10 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
     }
     const auto job = std::make_shared<Job>(std::move(question));
     std::shared_future<Names> answer = job->promise.get_future();
+    if (const FileRef& code = job->question.code.file; code && code->path == kVdso) {
+      job->promise.set_value({.site = {.module = kVdso}});
+      return answer;
+    }
     if (auto names =
             files_.recorded() ? files_.recorded()->without_files(job->question) : std::nullopt) {
       job->promise.set_value(std::move(*names));

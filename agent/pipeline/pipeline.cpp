@@ -323,10 +323,10 @@ Pipeline::Ending Pipeline::end(LiveView& view, const std::function<bool()>& inte
   return ending;
 }
 
-snapshot::Snapshot Pipeline::history(Duration ago) {
+snapshot::Snapshot Pipeline::history(Duration ago, std::span<const int> pids) {
   read_events();
   snapshot::Snapshot snapshot = counters();
-  snapshot.findings = first_view().history().since(ago, Clock::now());
+  snapshot.findings = first_view().history().since(ago, Clock::now(), pids);
   return snapshot;
 }
 

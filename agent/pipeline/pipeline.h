@@ -47,7 +47,7 @@ class Pipeline {
   };
   Ending end(LiveView& view, const std::function<bool()>& interrupted);
   // The first view's counters, with its findings of that time.
-  snapshot::Snapshot history(Duration ago);
+  snapshot::Snapshot history(Duration ago, std::span<const int> pids);
 
   // Whether the source has what a filter needs.
   [[nodiscard]] Result<> check(const filter::Expression& filter) const;

@@ -15,6 +15,9 @@ struct File {
 };
 using FileRef = std::shared_ptr<const File>;
 
+// The path of the code that the kernel maps into every process. It is no file that can be opened.
+inline constexpr const char* kVdso = "[vdso]";
+
 enum class Region : uint8_t {
   unknown,
   image,  // the data or bss of a program or library, or another privately mapped file

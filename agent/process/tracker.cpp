@@ -27,6 +27,7 @@ Region region_of(const MappedRange& range) {
   const bool has_path = range.name.starts_with('/') && !range.name.starts_with("//");
   if (range.shared && (range.device != 0 || has_path)) return Region::shared;
   if (range.name == "[stack]") return Region::stack;
+  if (range.name == kVdso) return Region::image;
   const bool anonymous = (range.inode == 0 && !has_path) || range.name.starts_with("/dev/zero") ||
                          range.name.starts_with("/anon_hugepage");
   return anonymous ? Region::heap : Region::image;

@@ -3,7 +3,6 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <set>
 
 namespace lw {
 namespace {
@@ -13,6 +12,7 @@ constexpr size_t kFindingsOfMinute = 20;
 constexpr size_t kAccesses = 16;
 constexpr size_t kThreads = 8;
 constexpr size_t kCallers = 4;
+constexpr size_t kProcesses = 64;
 
 // What stays the same while a finding's costliest line, threads and samples change.
 std::string identity_of(const snapshot::Finding& finding) {
@@ -73,6 +73,11 @@ void History::add(snapshot::Finding finding, Time sampled, Time now) {
   Entry& entry = place->second;
   if (fresh) entry.first = sampled;
   entry.last = sampled;
+  for (const snapshot::Access& access : finding.accesses) {
+    for (const int pid : access.pids) {
+      if (entry.pids.size() < kProcesses) entry.pids.insert(pid);
+    }
+  }
   if (finding.share >= entry.peak.share) trim(entry.peak = std::move(finding));
   if (entries.size() > kFindingsOfMinute) {
     entries.erase(
@@ -80,11 +85,14 @@ void History::add(snapshot::Finding finding, Time sampled, Time now) {
   }
 }
 
-std::vector<snapshot::Finding> History::since(Duration ago, Time now) const {
+std::vector<snapshot::Finding> History::since(Duration ago, Time now,
+                                              std::span<const int> pids) const {
   std::map<std::string, Entry> merged;
   for (const Minute& minute : minutes_) {
     for (const auto& [identity, entry] : minute.entries) {
-      if (entry.last + ago < now) continue;
+      const bool selected =
+          pids.empty() || std::ranges::find_first_of(pids, entry.pids) != pids.end();
+      if (!selected || entry.last + ago < now) continue;
       Entry& sum = merged.try_emplace(identity, entry).first->second;
       sum.last = entry.last;
       if (entry.peak.share > sum.peak.share) sum.peak = entry.peak;

@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 
 #include "snapshot/finding.h"
@@ -18,12 +20,15 @@ class History {
   void add(const std::vector<Problem>& problems, const FindingContext& context, Time now);
   void add(snapshot::Finding finding, Time sampled, Time now);
 
-  // Each finding of that time once, as it was at its peak. The costliest come first.
-  [[nodiscard]] std::vector<snapshot::Finding> since(Duration ago, Time now) const;
+  // Each finding of that time once, as it was at its peak. The costliest come first. With
+  // `pids`, only those in which one of them had a part.
+  [[nodiscard]] std::vector<snapshot::Finding> since(Duration ago, Time now,
+                                                     std::span<const int> pids = {}) const;
 
  private:
   struct Entry {
     snapshot::Finding peak;
+    std::set<int> pids;
     Time first{};
     Time last{};
   };

@@ -41,7 +41,7 @@ void put_bytes(Sheet& out, const Finding& finding, unsigned line_size) {
   const size_t label =
       std::clamp<size_t>(out.columns() - std::min<size_t>(out.columns(), kAcross + 2), 6, 24);
   const auto put = [&](const std::string& name, const std::string& bytes) {
-    const std::string shown = shorten(name, label);
+    const std::string shown = name.empty() ? name : wrap(name, label).front();
     out.line(shown + std::string(label + 1 - display_width(shown), ' ') + bytes);
   };
   const std::vector<Lane> lanes = lanes_of(finding, line_size);
@@ -55,7 +55,7 @@ void put_bytes(Sheet& out, const Finding& finding, unsigned line_size) {
       for (const Lane::Byte& byte : std::span(lane.bytes).subspan(start, kAcross)) {
         marks += kMarks[byte.ops & LW_OP_RMW];
       }
-      put(lane.name + " " + lane.detail, marks);
+      put(lane.detail + " " + lane.name, marks);
     }
   }
   put("", "r read   w written   # both");
@@ -80,7 +80,7 @@ Lines findings_page(const snapshot::Snapshot& run, size_t columns) {
       column_of(all, "share", true, [](F f) { return words::percent(f.share); }),
       column_of(all, "verdict", false, [](F f) { return words::verdict(f.verdict); }),
       column_of(all, "object", false,
-                [](F f) { return words::object({f.object.name, f.object.region}); }),
+                [](F f) { return f.object.name.empty() ? f.object.region : f.object.name; }),
       column_of(all, "where", false, fields_of),
       column_of(all, "process", false, [](F f) { return words::list(f.processes, 1); }),
   });

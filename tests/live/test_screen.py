@@ -71,7 +71,7 @@ def test_lines_details_and_tabs(top):
     assert COLOUR.search(tmux("capture-pane", "-p", "-e"))
 
     tmux.keys("p", "Down")
-    chosen = re.search(r"^> .* (\w+)\.\w+,", tmux.sees(r"PAUSED(.*\n){4}> "), re.MULTILINE)[1]
+    chosen = re.search(r"^> .* usage +(\w+)\.", tmux.sees(r"PAUSED(.*\n){4}> "), re.MULTILINE)[1]
     tmux.keys("Enter")
     screen = tmux.sees(rf"#2 +false sharing(.*\n)+.*usage\.{chosen}\.")
     assert "Callers:" in screen and "Fix:" in screen

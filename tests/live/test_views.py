@@ -91,7 +91,8 @@ def test_eight_views_go_with_their_killed_clients(agent, load):
 
 
 def post(path):
-    return f"POST {path} HTTP/1.1\r\nContent-Length: 2\r\n\r\n{{}}".encode()
+    wish = '{"insists": true}'
+    return f"POST {path} HTTP/1.1\r\nContent-Length: {len(wish)}\r\n\r\n{wish}".encode()
 
 
 def test_a_client_that_stops_reading_holds_nothing_up(agent, load):
