@@ -46,7 +46,7 @@ Result<int> find_process(const Roots& roots, int id) {
 }
 
 Result<CpuList> find_cpus(const Roots& roots, const std::string& text) {
-  const CpuList cpus = LW_TRY(cpus_from(text));
+  CpuList cpus = LW_TRY(cpus_from(text));
   const CpuList present = system_cpus(roots, "present");
   for (const int cpu : cpus) {
     if (std::ranges::binary_search(present, cpu)) continue;

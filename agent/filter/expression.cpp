@@ -229,7 +229,7 @@ class Parser {
         break;
       }
     }
-    const std::string found(ahead.substr(quoted, end - quoted));
+    std::string found(ahead.substr(quoted, end - quoted));
     if (found.empty() || found.find('\0') != std::string::npos) return fail("expected a name");
     at_ += end + quoted;
     return found;

@@ -42,7 +42,7 @@ Result<std::shared_ptr<const T>> FileKeeper::patiently(Open open) {
   if (counts_->waiting >= kMaxWaiting) return stuck;
   const auto promise = std::make_shared<std::promise<Result<T>>>();
   auto future = promise->get_future();
-  LW_TRY(start_detached([promise, open, counts = counts_] {
+  LW_TRY(start_detached([promise, open = std::move(open), counts = counts_] {
     ++counts->waiting;
     promise->set_value(open());
     --counts->waiting;

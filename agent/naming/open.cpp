@@ -11,9 +11,10 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#include <cinttypes>
 #include <cstdio>
 #include <functional>
+
+#include "process/task_change.h"
 
 namespace lw::naming {
 namespace {
@@ -86,15 +87,9 @@ bool is_file(const Fd& place, const File& file) {
 Fd locate_by_mapping(const std::string& directory, const File& file) {
   const std::string maps = read_file(directory + "/maps", kMaxMapsBytes).value_or("");
   for (const absl::string_view line : absl::StrSplit(maps, '\n')) {
-    uint64_t start = 0;
-    uint64_t end = 0;
-    uint64_t inode = 0;
-    if (std::sscanf(std::string(line).c_str(), "%" SCNx64 "-%" SCNx64 " %*s %*s %*s %" SCNu64,
-                    &start, &end, &inode) != 3 ||
-        inode != file.inode) {
-      continue;
-    }
-    Fd place = locate(fmt::format("{}/map_files/{:x}-{:x}", directory, start, end));
+    const auto range = parse_maps_line({line.data(), line.size()});
+    if (!range || range->inode != file.inode) continue;
+    Fd place = locate(fmt::format("{}/map_files/{:x}-{:x}", directory, range->start, range->end));
     if (is_file(place, file)) return place;
   }
   return {};

@@ -134,7 +134,7 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
 }
 
 // On AMD the kernel hands any precise event of the core to IBS.
-std::optional<Event> recognise_ibs(const Processor& processor, Pmu pmu,
+std::optional<Event> recognise_ibs(const Processor& processor, const Pmu& pmu,
                                    const perf_event_attr& attr) {
   const bool is_amd = processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine";
   if (pmu.name != kPmuNames[0] && !(is_amd && attr.precise_ip)) return std::nullopt;
@@ -145,11 +145,11 @@ std::optional<Event> recognise_ibs(const Processor& processor, Pmu pmu,
 
 }  // namespace
 
-const Vendor kAmd = {"ibs",
-                     kPmuNames,
-                     [](Pmu&) { return true; },
-                     plan_ibs,
-                     [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); },
-                     recognise_ibs};
+constinit const Vendor kAmd = {"ibs",
+                               kPmuNames,
+                               [](Pmu&) { return true; },
+                               plan_ibs,
+                               [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); },
+                               recognise_ibs};
 
 }  // namespace lw::pmu

@@ -244,8 +244,9 @@ Result<> plan_pebs(const Machine& machine, const std::vector<Wanted>& all, Plan&
   return {};
 }
 
-std::optional<Event> recognise_pebs(const Processor& processor, Pmu pmu,
+std::optional<Event> recognise_pebs(const Processor& processor, const Pmu& named,
                                     const perf_event_attr& attr) {
+  Pmu pmu = named;
   const bool is_intel = processor.vendor.empty() || processor.vendor == "GenuineIntel";
   if (!is_intel || std::ranges::count(kPmuNames, pmu.name) == 0) return std::nullopt;
   const uint64_t code = attr.config & 0xffff;

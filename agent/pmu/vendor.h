@@ -40,7 +40,7 @@ struct Vendor {
   std::string (*usual_encoding)(const Kind& kind);
   // The name and meaning of a recorded event, if it is one of this vendor's memory events. Of
   // the PMU, only the name is known.
-  std::optional<Event> (*recognise)(const Processor& processor, Pmu pmu,
+  std::optional<Event> (*recognise)(const Processor& processor, const Pmu& pmu,
                                     const perf_event_attr& attr);
 };
 

@@ -170,7 +170,7 @@ void Profile::add_to_process(const ProcessRef& process, double weight) {
 
 void Profile::adopt(const LineId& id, Line line) {
   uses_ += line.uses.size();
-  lines_.emplace(id, std::move(line));
+  lines_[id] = std::move(line);
 }
 
 const Use* Profile::add_trap(const Observation& trap, const ProcessRef& process) {

@@ -40,7 +40,7 @@ class Reader {
   // `whole` is for a file whose header vouches for its end.
   Result<> read_file(Input input, bool whole) {
     Stream stream(std::move(input), header_.swapped, header_.unfinished);
-    const Result<> read = read_records(stream);
+    Result<> read = read_records(stream);
     const Input& file = stream.input();
     done_ += file.offset();
     if (!read && (!header_.unfinished || read.error().code)) return read;

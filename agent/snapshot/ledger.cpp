@@ -5,7 +5,7 @@
 namespace lw {
 namespace {
 
-const std::string kOther = "other";
+constexpr const char* kOther = "other";
 
 void add_cost(snapshot::Cost& cost, const snapshot::Cost& more) {
   cost.samples += more.samples;

@@ -28,7 +28,7 @@ class FlowMachine : public Machine {
   }
 
   std::optional<Value> frame_address() override {
-    const Value on_entry = Value::of(kRsp) + Value{kWord};
+    Value on_entry = Value::of(kRsp) + Value{kWord};
     if (executor_.state.registers[kRsp].factor_of(kRsp) == 1 || std::exchange(asked_, true)) {
       return on_entry;
     }

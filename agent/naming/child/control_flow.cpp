@@ -181,9 +181,8 @@ std::optional<uint64_t> ControlFlow::only_return() const {
 
 std::optional<size_t> ControlFlow::block_at(uint64_t address) const {
   auto after = by_start_.upper_bound(address);
-  if (after == by_start_.begin() || !blocks_[(--after)->second].code.contains(address)) {
-    return std::nullopt;
-  }
+  if (after == by_start_.begin()) return std::nullopt;
+  if (!blocks_[(--after)->second].code.contains(address)) return std::nullopt;
   return after->second;
 }
 

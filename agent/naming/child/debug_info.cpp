@@ -64,8 +64,10 @@ DebugInfo* debug_info_of(const Die& die) {
 }
 
 Die DebugInfo::find(const Spans& spans, uint64_t address) {
-  auto after = spans.upper_bound(address);
-  return after != spans.begin() && address < (--after)->second.end ? after->second.die : Die();
+  const auto after = spans.upper_bound(address);
+  if (after == spans.begin()) return {};
+  const auto& span = std::prev(after)->second;
+  return address < span.end ? span.die : Die();
 }
 
 // .debug_aranges would be quicker, but clang writes none, so it may cover only part of a file.
