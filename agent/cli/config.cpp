@@ -116,6 +116,7 @@ class Reader {
   Result<> take_flag(const Flag& flag, const Entry& entry) {
     const Words values = keys_[entry.key] = LW_TRY(values_of(entry, flag.repeats));
     if (std::ranges::count(given_.flags, flag.name)) return {};
+    const Error before = fault();
     for (const std::string& value : values) {
       bool on = true;
       if (!flag.takes_value &&
@@ -126,10 +127,17 @@ class Reader {
         return at(entry.mark, {flag.name + " is empty", "Remove it, or give a value"});
       if (on) words_.push_back("--" + flag.name + (flag.takes_value ? "=" + value : ""));
     }
+    // What was wrong before this key is the command line's fault, and is reported at the end.
+    const Error error = fault();
+    if (!error.message.empty() && error.message != before.message) return at(entry.mark, error);
+    return {};
+  }
+
+  // What is wrong with the words so far; it has no message if nothing is.
+  [[nodiscard]] Error fault() const {
     const Result<Arguments> arguments = parse_arguments(words_);
     const Result<Options> options = arguments ? options_from(*arguments) : arguments.error();
-    if (!options) return at(entry.mark, options.error());
-    return {};
+    return options ? Error{} : options.error();
   }
 
   Result<> take_views(const Entry& entry) {

@@ -67,6 +67,12 @@ def test_the_command_line_goes_before_the_file(cgroup, tmp_path):
         assert agent.scrape().total("linewatch_event_sample_rate_hertz") == 51
 
 
+def test_a_fault_of_the_command_line_is_not_put_down_to_the_file(tmp_path):
+    (path := tmp_path / "config.yaml").write_text(CLEAN)
+    result = harness.linewatch("serve", "--config", path, "--cgroup", "/no/such")
+    assert "no cgroup" in result.stderr and str(path) not in result.stderr
+
+
 def test_every_flag_has_a_key(tmp_path):
     flags = set(re.findall(r"(?m)^  (?:-\w,)?--([\w-]+)", harness.linewatch("serve", "-h").stdout))
     (path := tmp_path / "config.yaml").write_text("zzzzzzzzzz: 1\n")
