@@ -12,6 +12,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# libstdc++ 12's stable_sort calls a function that it has itself deprecated, which only clang minds.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_link_options(-Wl,--as-needed)
 
 find_package(PkgConfig REQUIRED)
