@@ -23,12 +23,28 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# Parsing these once halves the time of a build.
+set(common_headers <algorithm> <chrono> <deque> <filesystem> <functional> <future> <map> <memory>
+    <optional> <ranges> <set> <span> <string> <vector> <absl/container/flat_hash_map.h>
+    <absl/container/flat_hash_set.h> <absl/container/inlined_vector.h>
+    <absl/container/node_hash_map.h> <absl/strings/str_split.h> <fmt/format.h> <tl/expected.hpp>)
+
 # One folder is one library: lw_library(NAME DEPENDENCY...) builds the folder's sources as lw_NAME.
 function(lw_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(lw_${name} STATIC ${sources})
   target_include_directories(lw_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/agent)
   target_link_libraries(lw_${name} PUBLIC ${ARGN})
+  if(name STREQUAL sys)
+    target_precompile_headers(lw_sys PRIVATE ${common_headers})
+  else()
+    target_precompile_headers(lw_${name} REUSE_FROM lw_sys)
+  endif()
+endfunction()
+
+# For code that seldom runs, and takes long to optimise.
+function(lw_unoptimised)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 # In the order of their dependencies: a folder may use only those before it.

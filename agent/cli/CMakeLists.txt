@@ -2,8 +2,7 @@ find_package(yaml-cpp REQUIRED)
 
 lw_library(cli lw_daemon lw_recording lw_tui)
 target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json yaml-cpp)
-# Most of the time that CLI11 and JSON take to compile goes into optimising code that runs once.
-set_source_files_properties(arguments.cpp config.cpp doctor.cpp list.cpp PROPERTIES COMPILE_OPTIONS -O0)
+lw_unoptimised(arguments.cpp config.cpp doctor.cpp list.cpp)
 target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")
 
 add_executable(linewatch main/main.cpp)

@@ -2,5 +2,4 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 lw_library(daemon lw_exporters lw_pipeline)
 target_link_libraries(lw_daemon PRIVATE PkgConfig::httplib spdlog::spdlog nlohmann_json::nlohmann_json)
-# Most of the time that JSON takes to compile goes into optimising code that seldom runs.
-set_source_files_properties(protocol.cpp PROPERTIES COMPILE_OPTIONS -O0)
+lw_unoptimised(protocol.cpp)

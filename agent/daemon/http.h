@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "sys/clock.h"
 #include "sys/fd.h"
-#include "sys/time.h"
 
 namespace lw {
 

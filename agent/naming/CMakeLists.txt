@@ -1,5 +1,5 @@
 pkg_check_modules(NAMING REQUIRED IMPORTED_TARGET libdw libelf libseccomp zlib)
-lw_library(naming lw_sys lw_decode PkgConfig::NAMING iberty ${CMAKE_DL_LIBS})
+lw_library(naming lw_process lw_decode PkgConfig::NAMING iberty ${CMAKE_DL_LIBS})
 
 # What runs in the confined child.
 file(GLOB child_sources CONFIGURE_DEPENDS child/*.cpp)

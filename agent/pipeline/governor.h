@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -7,8 +7,8 @@
 #include "pmu/events.h"
 #include "snapshot/view.h"
 #include "sources/scope.h"
+#include "sys/clock.h"
 #include "sys/files.h"
-#include "sys/time.h"
 
 namespace lw {
 

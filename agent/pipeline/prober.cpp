@@ -13,6 +13,7 @@ namespace {
 
 struct Policy {
   Duration cpu_time;     // for which a thread runs watched, its traps included
+  Duration long_time;    // the same, for a burst that waits for the line's next busy spell
   double thread_part;    // of a thread's time that bursts may take
   Duration head_start;   // of that budget
   double machine_part;   // of the machine, the agent's own work included
@@ -21,8 +22,8 @@ struct Policy {
   Duration recheck;  // of a confirmed line
 };
 // The agent charges each burst a whole millisecond, which holds it to one a second for a process.
-constexpr Policy kAlwaysOn{700us, 0.001, 0ms, 0.001, 1s, 60s, 20s};
-constexpr Policy kOnDemand{2ms, 0.004, 8ms, 0.01, 20ms, 5s, 1s};
+constexpr Policy kAlwaysOn{700us, 700us, 0.001, 0ms, 0.001, 1s, 60s, 20s};
+constexpr Policy kOnDemand{2ms, 10ms, 0.004, 8ms, 0.01, 20ms, 5s, 1s};
 
 constexpr Duration kTrapCost = 9us;
 constexpr Duration kArmingCost = 200us;
@@ -36,11 +37,18 @@ constexpr unsigned kHandoversOfSpokesman = 4;
 constexpr Duration kSameTimeForSpokesman = 1ms;
 // One probe may fall in a moment when a thread was not running.
 constexpr unsigned kProbesToClear = 3;
+constexpr int kPromptRetries = 12;
 constexpr unsigned kStacksPerBurst = 32;
 constexpr unsigned kSurveyBytes = 8 * kWatchpointsPerThread;
 
 const Policy& policy_of(const Options& options) {
   return options.always_on ? kAlwaysOn : kOnDemand;
+}
+
+// A burst that starts with a tick at the line may get only the end of a short spell, and spend its
+// traps on the thread that leaves last. So after a failure, every other probe lies in wait instead.
+bool lies_in_wait(const Options& options, unsigned failures) {
+  return failures % 2 && policy_of(options).long_time > policy_of(options).cpu_time;
 }
 
 }  // namespace
@@ -121,7 +129,9 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
     idle.disabled = 1;
     keep_hooks_ = LW_TRY(open_perf_event(idle, {0}, -1));
   }
-  const Duration cpu_time = policy_of(parts_.options).cpu_time;
+  const Policy& policy = policy_of(parts_.options);
+  const Duration cpu_time =
+      lies_in_wait(parts_.options, failures) ? policy.long_time : policy.cpu_time;
   Programs& programs = parts_.source.programs();
   {
     const auto open = [&] {
@@ -193,9 +203,11 @@ void Prober::conclude(Line& line, const Probe& probe) {
   uint16_t& outcomes = probe.traps ? watch.cleared : watch.silent;
   outcomes = std::min(outcomes + 1, 100);
   stats_.cleared_lines += probe.traps && watch.cleared == kProbesToClear && !watch.confirmed;
-  watch.failures = watch.failures < 600 ? watch.failures + 1 : 12;
-  watch.due = Clock::now() + std::min(policy.first_retry * (1 << std::min(watch.failures - 1, 12)),
-                                      policy.last_retry);
+  watch.failures = watch.failures < 600 ? watch.failures + 1 : 25;
+  // A line at which several threads are sampled gets more chances before the pauses grow.
+  const int doublings = watch.failures - 1 - (line.several_threads ? kPromptRetries : 0);
+  watch.due = Clock::now() +
+              std::min(policy.first_retry * (1 << std::clamp(doublings, 0, 12)), policy.last_retry);
   // The agent tells of the present: contention may end while the line stays hot.
   if (parts_.options.always_on && watch.failures >= 4) watch.confirmed = watch.handovers = 0;
   if (!watch.confirmed && !line.transfers && watch.failures > 1 && probe.traps) {
@@ -208,7 +220,10 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   const Suspect* suspect = failure_ || !machine_.allows(now) ? nullptr : choose(suspects, now);
   if (!suspect) return false;
   const Duration started = thread_cpu_time();
-  if (parts_.source.is_timer()) await_activity(*parts_.profile.find(suspect->id));
+  const Line& chosen = *parts_.profile.find(suspect->id);
+  if (parts_.source.is_timer() && !lies_in_wait(parts_.options, chosen.watch.failures)) {
+    await_activity(chosen);
+  }
   Line* line = parts_.profile.find(suspect->id);
   if (!line) return false;
 

@@ -4,7 +4,7 @@
 
 #include "snapshot/snapshot.h"
 #include "sources/event_set.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -6,7 +6,7 @@
 
 #include "filter/expression.h"
 #include "snapshot/view.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/result.h"
-#include "sys/time.h"
 
 namespace lw {
 

@@ -10,7 +10,7 @@
 
 #include "process/address_space.h"
 #include "process/task_change.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -8,7 +8,7 @@
 
 #include "bpf/sample.h"
 #include "process/tracker.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -66,7 +66,7 @@ std::vector<Field> fields_of(const Instance& instance) {
     field.samples += use.amount.samples;
     field.users.insert(owners[i]);
     if (use.writes()) field.writers.insert(owners[i]);
-    field.lock |= data && data->lock;
+    field.lock |= field.data && field.data->lock;
   }
   std::vector<Field> fields;
   fields.reserve(by_label.size());
@@ -172,14 +172,16 @@ std::string shard(const std::vector<Field>& fields) {
     return std::tuple(f.users.size() > 1 && !f.writers.empty(), f.lock, f.samples);
   });
   if (field.lock) {
-    return fmt::format("Shard the lock {} with the data that it guards, or take it less often.",
-                       field.label);
+    // Without a field, only the lock's type is known.
+    return fmt::format("Shard the lock {}with the data that it guards, or take it less often.",
+                       field.data->field.empty() ? "" : field.label + " ");
   }
   if (field.writers.size() > 1) {
     std::string label = field.label;
     for (const Field& other : fields) {
       const Enclosure* kind = other.writers.size() > 1 ? kind_that_parts(field, other) : nullptr;
       if (kind && !kind->array.empty()) label = fmt::format("`{}`", kind->array);
+      if (!field.data && &other != &field && other.writers.size() > 1) label = "this memory";
     }
     return fmt::format("Shard {}: give each thread its own copy, and combine them when reading.",
                        label);

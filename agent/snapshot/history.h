@@ -7,7 +7,7 @@
 #include <string>
 
 #include "snapshot/finding.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

@@ -9,7 +9,7 @@
 
 #include "naming/namer.h"
 #include "process/tracker.h"
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 

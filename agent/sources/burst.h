@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "sources/batch.h"
+#include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/result.h"
-#include "sys/time.h"
 
 namespace lw {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include "sys/time.h"
+#include "sys/clock.h"
 
 namespace lw {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "sys/time.h"
+#include "sys/clock.h"
 
 // What this process costs.
 namespace lw {

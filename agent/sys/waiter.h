@@ -7,9 +7,9 @@
 #include <map>
 #include <optional>
 
+#include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/result.h"
-#include "sys/time.h"
 
 namespace lw {
 

@@ -14,7 +14,7 @@ from guest.lab.product import (
     sampled_counters,
     serve,
 )
-from guest.lab.profiles import PROCESSORS, on
+from guest.lab.profiles import PROCESSORS, in_the_grid, on
 from guest.lab.script import ARENA, OTHER_CODE, Row, counters, opened_events, play, player, total
 from guest.lab.sources import Source
 from harness import wait_for
@@ -104,7 +104,7 @@ def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     ]
 
 
-@on(*PROCESSORS)
+@on(*(in_the_grid(*PROCESSORS) or ("skylake", "zen4")))
 def test_metrics_count_the_script(guest):
     agent = serve(guest, "--no-watchpoints")
     rows = streams.mixed(guest.spec, SAMPLES)

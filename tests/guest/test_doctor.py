@@ -3,7 +3,7 @@
 import json
 import re
 
-from guest.lab.profiles import on
+from guest.lab.profiles import in_the_grid, on
 from guest.lab.tools import IBS, hold, make_busy, run_freely
 
 
@@ -22,7 +22,7 @@ def failures(checks):
     return {name for name, check in checks.items() if check["status"] == "failed"}
 
 
-@on("sapphire_rapids", "alder_lake", "zen3", "zen5_ldst")
+@on("sapphire_rapids", "zen3", *in_the_grid("alder_lake", "zen5_ldst"))
 def test_a_sane_pmu_passes(guest):
     run_freely(guest, "sane")
     status, checks = doctor(guest)
@@ -57,5 +57,5 @@ def test_a_pmu_that_does_not_open_fails(guest):
     make_busy(guest)
     job = guest.start("exec linewatch doctor")
     assert job.wait() == 1
-    assert re.search(r"(?m)^FAILED +ibs +.*busy", job.stdout), job.stdout
+    assert re.search(r"(?m)^FAILED +ibs +.*\n.*busy", job.stdout), job.stdout
     assert max(len(line) for line in job.stdout.splitlines()) <= 100

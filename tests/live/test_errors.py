@@ -84,7 +84,7 @@ def test_a_port_in_use():
 
 def test_a_full_disk_does_not_lose_the_report():
     result = harness.linewatch("run", "-o", "/dev/full", "--", "true")
-    assert result.returncode == 1 and "samples" in result.stdout
+    assert result.returncode == 1 and "Samples:" in result.stdout
     assert "No space left" in result.stderr and "standard output instead" in result.stderr
 
 

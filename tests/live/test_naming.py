@@ -148,7 +148,7 @@ def test_thread_names_stay_text(awkward, tmp_path):
             break
     text = harness.linewatch("report", saved).stdout
     page = harness.linewatch("report", "--format", "html", saved).stdout
-    assert "<script>x()" in text and "[2J" in text
+    assert "<script>x()" in text and r"\x1b" in text
     assert "&lt;script&gt;x()" in page and "<script>x()" not in page
     for output in (saved.read_text(), text, page):
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f]", output)

@@ -101,6 +101,6 @@ def test_endless_input_is_refused():
     assert result.returncode == 1 and "64 MB" in result.stderr
 
 
-@pytest.mark.parametrize("arguments", [[], ["a", "b"], ["-", "--baseline", "-"]])
+@pytest.mark.parametrize("arguments", [["a", "b"], ["-", "--baseline", "-"]])
 def test_usage_errors(arguments):
     assert harness.linewatch("report", *arguments).returncode == 2

@@ -152,7 +152,13 @@ std::optional<Sighting> behind(const Sighting& pointer, const Value& offset, uns
       reach.stride >= kMaxObject) {
     return std::nullopt;
   }
-  Path path = pointee->count == Pointee::Count::many ? Path() : locate(pointee->type, reach);
+  // An index that steps over whole objects is none into an array inside one.
+  const uint64_t extent = full_size(pointee->type);
+  Path path =
+      extent && reach.stride && reach.stride % extent == 0 ? in_sequence(*pointee, reach) : Path();
+  if (path.fit == Fit::none && pointee->count != Pointee::Count::many) {
+    path = locate(pointee->type, reach);
+  }
   if (path.fit == Fit::none) path = in_sequence(*pointee, reach);
   if (path.fit == Fit::none && reach.stride > 1) {
     // With items[i - 1], the constant lies one element before the array.

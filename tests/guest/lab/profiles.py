@@ -62,6 +62,11 @@ MACHINES = {
 KERNELS = os.environ.get("LINEWATCH_GUEST_KERNELS", "").replace(",", " ").split()
 
 
+def in_the_grid(*names: str) -> tuple[str, ...]:
+    """These machines, but only in a run that names its kernels: for tests that take long."""
+    return names if KERNELS else ()
+
+
 def on_specs(*specs: Spec) -> pytest.MarkDecorator:
     return pytest.mark.parametrize("guest", specs, indirect=True, ids=str)
 

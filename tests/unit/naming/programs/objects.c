@@ -161,6 +161,13 @@ APART void through_calls(struct Server* server) {
   __asm__ volatile("");
 }
 
+pthread_mutex_t* bucket_locks;
+
+APART void in_table_of_locks(unsigned index) {
+  pthread_mutex_lock(&bucket_locks[index]);  //~ bucket_locks[] | pthread_mutex_t
+  __asm__ volatile("");
+}
+
 // It has no types for the memory, so that the names come from the functions above.
 void run(char* memory, void (*start)(void)) {
   char* const stats = memory + 4096;
@@ -170,7 +177,9 @@ void run(char* memory, void (*start)(void)) {
   current->shared = current->each = table[1] = (void*)stats;
   current->counts = (void*)spare;
   ((struct Job*)jobs)->next = (void*)(jobs + 64);
+  bucket_locks = (void*)(spare + 2048);
   start();
+  in_table_of_locks(3);
   direct((void*)stats, (void*)spare);
   nested(current, 1, 2);
   chained(current, 1);
