@@ -1,2 +1,2 @@
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-lw_library(decode ${ZYDIS_LIBRARY})
+lw_library(decode lw_sys ${ZYDIS_LIBRARY})

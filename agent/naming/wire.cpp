@@ -168,7 +168,11 @@ std::optional<std::string> receive_packet(int socket, Fd* fd) {
 }
 
 std::string tamed(std::string text) {
-  if (text.size() > kMaxText) text = text.substr(0, kMaxText - 3) + "...";
+  if (text.size() > kMaxText) {
+    text.resize(kMaxText);
+    std::fill_n(text.rbegin(), 3, '.');
+    text.shrink_to_fit();
+  }
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   return text;
 }

@@ -36,7 +36,7 @@ constexpr Duration kSameTime = 50us;
 constexpr unsigned kHandoversOfSpokesman = 4;
 constexpr Duration kSameTimeForSpokesman = 1ms;
 // One probe may fall in a moment when a thread was not running.
-constexpr unsigned kProbesToClear = 3;
+constexpr unsigned kProbesToClear = 5;
 constexpr int kPromptRetries = 12;
 constexpr unsigned kStacksPerBurst = 32;
 constexpr unsigned kSurveyBytes = 8 * kWatchpointsPerThread;

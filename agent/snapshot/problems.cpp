@@ -45,14 +45,15 @@ void share_names(Instance& instance, NameBook& book) {
 struct Marks {
   absl::flat_hash_set<std::string> data;
   absl::flat_hash_set<std::string> callers;
+  Region region = Region::unknown;
 };
 
 Marks marks_of(const Instance& instance) {
-  Marks marks;
+  Marks marks{.region = instance.contention.line->place.region};
   for (const Names* names : instance.names) {
     if (!names) continue;
     const DataName& data = names->data;
-    if (!data.text.empty()) {
+    if (names_object(names)) {
       const bool only_symbol = data.type.empty() && !data.variable.empty();
       marks.data.insert(only_symbol ? data.variable : without_indexes(data.text));
     }
@@ -69,12 +70,13 @@ bool overlap(const absl::flat_hash_set<std::string>& a, const absl::flat_hash_se
 
 bool are_alike(const Marks& a, const Marks& b) {
   if (!a.data.empty() && !b.data.empty()) return overlap(a.data, b.data);
+  if (a.region != b.region) return false;
   return a.callers.empty() || b.callers.empty() || overlap(a.callers, b.callers);
 }
 
 // Where a library function makes the access, only a stack tells what the object is, and only a few
 // of many lines are ever watched. If those agree, they name the others that the same code uses.
-void lend_names(Problem& problem, const Sites& by_site) {
+void lend_names(Problem& problem, const std::function<bool(const Site&)>& is_only_one_there) {
   struct Lender {
     const Names* names = nullptr;
     unsigned lines = 0;
@@ -97,9 +99,9 @@ void lend_names(Problem& problem, const Sites& by_site) {
     for (size_t i = 0; i < names.size(); ++i) {
       const Use& use = contention.line->uses[i];
       const auto lender = lenders.find({site_of(use), use.offset});
-      if ((names[i] && !names[i]->data.text.empty()) || lender == lenders.end()) continue;
+      if (names_object(names[i]) || lender == lenders.end()) continue;
       if (lender->second.lines >= 2 && !lender->second.disputed &&
-          by_site.at(site_of(use)).size() == 1) {
+          is_only_one_there(site_of(use))) {
         names[i] = lender->second.names;
       }
     }
@@ -200,7 +202,11 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
   });
   for (Problem& problem : problems) {
     problem.verdict = verdict_of(problem);
-    lend_names(problem, by_site);
+    const Region region = problem.instances[0].contention.line->place.region;
+    lend_names(problem, [&](const Site& site) {
+      return std::ranges::count(by_site.at(site), region,
+                                [&](size_t index) { return marks[index].region; }) == 1;
+    });
   }
   std::ranges::stable_sort(problems, std::greater(), &Problem::weight);
   return problems;

@@ -179,7 +179,6 @@ void run(char* memory, void (*start)(void)) {
   ((struct Job*)jobs)->next = (void*)(jobs + 64);
   bucket_locks = (void*)(spare + 2048);
   start();
-  in_table_of_locks(3);
   direct((void*)stats, (void*)spare);
   nested(current, 1, 2);
   chained(current, 1);
@@ -191,4 +190,5 @@ void run(char* memory, void (*start)(void)) {
   outside((void*)(jobs + 8), (void*)spare, 2);
   either((void*)stats, (void*)spare, 0);
   through_calls(current);
+  in_table_of_locks(3);
 }
