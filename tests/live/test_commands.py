@@ -119,3 +119,10 @@ def test_inside_a_pid_namespace(namespace, script):
 
 def test_a_command_in_a_pid_namespace_below_ours():
     assert_answers(harness.profile([*NAMESPACES["own /proc"], *SERVER.command(1.5)]))
+
+
+def test_doctor_passes_this_machine():
+    result = harness.linewatch("doctor", "--format", "json")
+    checks = {check["name"]: check["status"] for check in json.loads(result.stdout)["checks"]}
+    assert result.returncode == 0, result.stdout
+    assert checks["addresses"] == checks["verdict"] == checks["names"] == "ok"
