@@ -7,6 +7,7 @@
 #include <array>
 
 #include "snapshot/report.h"
+#include "sources/kernel_traits.h"
 #include "sys/usage.h"
 #include "sys/waiter.h"
 
@@ -65,8 +66,9 @@ Pipeline::Pipeline(Options options, CgroupNames cgroups, Tracker tracker, Chosen
       tried_(std::move(tried)),
       tracker_(std::move(tracker)),
       names_(options_.roots),
-      standing_probes_(true, source_->event_set().sampled_cpus()),
-      other_probes_(false, source_->event_set().sampled_cpus()),
+      standing_probes_(true, source_->event_set().sampled_cpus(),
+                       options_.watchpoints && !hangs_on_limited_clock(options_.roots)),
+      other_probes_(false, source_->event_set().sampled_cpus(), standing_probes_.is_safe),
       readings_(source_->events().size()),
       tick_period_(options_.request.period.value_or(1'000'000'000 / std::max(rate_.hertz(), 1U))),
       drain_interval_(drain_interval(options_, rate_.hertz(), source_->events().size())),

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "sources/kernel_traits.h"
 #include "sys/usage.h"
 
 namespace lw {
@@ -51,10 +50,15 @@ bool lies_in_wait(const Options& options, unsigned failures) {
   return failures % 2 && policy_of(options).long_time > policy_of(options).cpu_time;
 }
 
+bool is_written_by_company(const Line& line) {
+  return line.several_threads && std::ranges::any_of(line.uses, &Use::writes);
+}
+
 }  // namespace
 
-Prober::Allowance::Allowance(bool always_on, unsigned cpus)
-    : machine((always_on ? kAlwaysOn : kOnDemand).machine_part * std::max(1U, cpus), 30ms) {}
+Prober::Allowance::Allowance(bool always_on, unsigned cpus, bool is_safe)
+    : is_safe(is_safe),
+      machine((always_on ? kAlwaysOn : kOnDemand).machine_part * std::max(1U, cpus), 30ms) {}
 
 Prober::Prober(Parts parts)
     : parts_(std::move(parts)),
@@ -119,8 +123,7 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
                                        const std::vector<WatchedThread>& threads, unsigned traps,
                                        unsigned failures) {
   if (any_traced(candidates, parts_.options.roots)) return Error{.code = ENOSPC};
-  static const bool hangs = kernel_traits(parts_.options.roots).hangs_on_limited_clock;
-  if (hangs) {
+  if (!parts_.allowance.is_safe) {
     return Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
   }
   if (!keep_hooks_) {
@@ -152,8 +155,8 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
   return parts_.drain();
 }
 
-void Prober::record(const LineId& id, const std::vector<Candidate>& candidates,
-                    std::vector<Trap>& traps) {
+void Prober::record(const std::vector<Candidate>& candidates, std::vector<Trap>& traps,
+                    Probe& probe) {
   for (Trap& trap : traps) {
     lw_sample& sample = trap.access.sample;
     const auto thread = std::ranges::find(candidates, int(sample.tid), &Candidate::tid);
@@ -163,10 +166,9 @@ void Prober::record(const LineId& id, const std::vector<Candidate>& candidates,
       sample.addr = thread->address;
     }
     const Use* use = parts_.profile.add_trap(trap.access, thread->process);
-    const Line* line = parts_.profile.find(id);
-    if (use && line && !trap.stack.empty() && thread->process->space) {
-      parts_.names.add_stack(
-          *line, *use, {trap.registers, std::move(trap.stack), thread->process->space->code()});
+    if (use && !trap.stack.empty() && thread->process->space) {
+      probe.stacks.emplace_back(
+          *use, Stack{trap.registers, std::move(trap.stack), thread->process->space->code()});
     }
   }
 }
@@ -204,8 +206,8 @@ void Prober::conclude(Line& line, const Probe& probe) {
   outcomes = std::min(outcomes + 1, 100);
   stats_.cleared_lines += probe.traps && watch.cleared == kProbesToClear && !watch.confirmed;
   watch.failures = watch.failures < 600 ? watch.failures + 1 : 25;
-  // A line at which several threads are sampled gets more chances before the pauses grow.
-  const int doublings = watch.failures - 1 - (line.several_threads ? kPromptRetries : 0);
+  // A line that has all that contention takes gets more chances before the pauses grow.
+  const int doublings = watch.failures - 1 - (is_written_by_company(line) ? kPromptRetries : 0);
   watch.due = Clock::now() +
               std::min(policy.first_retry * (1 << std::clamp(doublings, 0, 12)), policy.last_retry);
   // The agent tells of the present: contention may end while the line stays hot.
@@ -262,12 +264,17 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   const bool spokesman = suspect->speaks_for_others;
   const unsigned handovers = count_handovers(*traps, spokesman ? kSameTimeForSpokesman : kSameTime);
   if (handovers >= (spokesman ? kHandoversOfSpokesman : kHandovers)) probe.handovers += handovers;
-  record(suspect->id, candidates, *traps);
+  record(candidates, *traps, probe);
   charge(candidates, *traps, thread_cpu_time() - started);
 
   // A survey of the whole line may have been proof enough, or have found no writer twice.
   const unsigned parts = parts_.profile.line_size() / kSurveyBytes;
   const bool proven = probe.handovers || line->transfers;
+  if (proven) {
+    for (auto& [use, stack] : std::exchange(probe.stacks, {})) {
+      parts_.names.add_stack(*line, use, std::move(stack));
+    }
+  }
   if (probe.complete || (probe.surveys % parts == 0 && proven) ||
       (probe.surveys == 2 * parts && plan_confirmation(candidates, *line, false).empty())) {
     conclude(*line, probe);

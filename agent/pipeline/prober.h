@@ -21,8 +21,9 @@ class Prober {
  public:
   // What bursts may cost. Probers of one kind share it, so that more views cost no more bursts.
   struct Allowance {
-    Allowance(bool always_on, unsigned cpus);
+    Allowance(bool always_on, unsigned cpus, bool is_safe);
 
+    bool is_safe;  // on this kernel
     absl::flat_hash_map<int, Budget> by_process;
     Budget machine;
   };
@@ -54,6 +55,8 @@ class Prober {
     unsigned handovers = 0;
     unsigned traps = 0;
     bool complete = false;
+    // Naming is costly, so these wait for proof of contention.
+    std::vector<std::pair<Use, Stack>> stacks;
   };
 
   [[nodiscard]] const Suspect* choose(const std::vector<Suspect>& suspects, Time now);
@@ -63,7 +66,7 @@ class Prober {
   Result<std::vector<Trap>> fire(const std::vector<Candidate>& candidates,
                                  const std::vector<WatchedThread>& threads, unsigned traps,
                                  unsigned failures);
-  void record(const LineId& id, const std::vector<Candidate>& candidates, std::vector<Trap>& traps);
+  void record(const std::vector<Candidate>& candidates, std::vector<Trap>& traps, Probe& probe);
   void charge(const std::vector<Candidate>& candidates, const std::vector<Trap>& traps,
               Duration own_time);
   void conclude(Line& line, const Probe& probe);

@@ -21,8 +21,9 @@ bool has_exited(const Use& use) {
 }
 
 void note_company(const Line& line, Use& use, const Observation& observation) {
-  use.last_seen = observation.last_time;
-  if (!line.several_threads) return;
+  use.last_seen = std::max(use.last_seen, observation.last_time);
+  // Traps are added late, when their thread's successor may have been sampled already.
+  if (!line.several_threads || has_exited(use)) return;
   bool company = false;
   bool at_bytes = false;
   for (const Use& other : line.uses) {

@@ -24,6 +24,12 @@ Version version_of(std::string_view release) {
   return version;
 }
 
+using Types = std::unique_ptr<btf, void (*)(btf*)>;
+
+Types types_of(const Roots& roots) {
+  return {btf__parse_raw(btf_path(roots).c_str()), btf__free};
+}
+
 bool has_member(const btf* types, const char* record, std::string_view name) {
   const int id = btf__find_by_name_kind(types, record, BTF_KIND_STRUCT);
   if (id <= 0) return false;
@@ -45,18 +51,20 @@ bool hangs_on_limited_clock(std::string_view release, bool throttles_groups, boo
   return throttles_groups || version >= Version{6, 16, 0};
 }
 
-KernelTraits kernel_traits(const Roots& roots) {
-  const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse_raw(btf_path(roots).c_str()),
-                                                   btf__free);
-  if (!types) return {};
+bool decodes_ibs(const Roots& roots) {
+  const Types types = types_of(roots);
+  return types && has_member(types.get(), "perf_sample_data", "sample_flags");
+}
+
+bool hangs_on_limited_clock(const Roots& roots) {
+  const std::string release = read_value(roots.proc + "/sys/kernel/osrelease").value_or("");
+  if (!hangs_on_limited_clock(release, true, false)) return false;  // whatever functions it has
+  const Types types = types_of(roots);
   const auto has_function = [&](const char* name) {
-    return btf__find_by_name_kind(types.get(), name, BTF_KIND_FUNC) > 0;
+    return types && btf__find_by_name_kind(types.get(), name, BTF_KIND_FUNC) > 0;
   };
-  return {.decodes_ibs = has_member(types.get(), "perf_sample_data", "sample_flags"),
-          .hangs_on_limited_clock =
-              hangs_on_limited_clock(read_value(roots.proc + "/sys/kernel/osrelease").value_or(""),
-                                     has_function("perf_event_throttle_group"),
-                                     has_function("perf_swevent_destroy_hrtimer"))};
+  return hangs_on_limited_clock(release, has_function("perf_event_throttle_group"),
+                                has_function("perf_swevent_destroy_hrtimer"));
 }
 
 }  // namespace lw

@@ -8,16 +8,14 @@
 // What the running kernel can do, where that cannot be learnt by trying.
 namespace lw {
 
-struct KernelTraits {
-  bool decodes_ibs = false;
-  // A clock event that reaches its limit of overflows would hang its CPU, and soon the machine.
-  bool hangs_on_limited_clock = false;
-};
-
 std::string btf_path(const Roots& roots);
 
-// Without BTF, nothing is known.
-KernelTraits kernel_traits(const Roots& roots);
+// Whether its IBS driver tells what a sample did to memory.
+bool decodes_ibs(const Roots& roots);
+
+// Whether a clock event that reaches its limit of overflows would hang its CPU, and soon the
+// machine.
+bool hangs_on_limited_clock(const Roots& roots);
 
 // Linux 6.16 began to stop such a clock from within its own timer, which then waits for itself;
 // 6.17.8 and 6.18 mended that. Distributions carry both changes to other numbers, so functions that

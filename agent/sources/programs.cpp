@@ -36,7 +36,7 @@ Programs::~Programs() = default;
 Result<std::unique_ptr<Programs>> Programs::load(const Settings& settings) {
   const std::string types = btf_path(settings.roots);
   if (::access(types.c_str(), R_OK) != 0) return missing_btf(types);
-  if (settings.needs_sample_flags && !kernel_traits(settings.roots).decodes_ibs) {
+  if (settings.needs_sample_flags && !decodes_ibs(settings.roots)) {
     return Error{.message = "this kernel's IBS driver does not decode memory accesses",
                  .fix = "Use Linux 6.1 or later",
                  .code = ENOSYS};

@@ -19,6 +19,7 @@ from workloads.answers import Build
 TARGET = 0.03
 DEMO = Build("server", "gcc-O2")
 DEMO_RUNS = 5
+SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Timing:
 def timed(profiler: list[str], load: str) -> Timing:
     time.sleep(loads.SETTLE_SECONDS)
     start = time.monotonic()
-    output = subprocess.check_output(harness.argv(*profiler, loads.SPINNER, load, 1), text=True)
+    output = subprocess.check_output(harness.argv(*profiler, loads.SPINNER, load, SECONDS), text=True)
     return Timing(loads.Gaps.between("0 0 0 0", output), time.monotonic() - start)
 
 
@@ -53,7 +54,7 @@ def measure_load(load: str, rounds: int) -> bool:
     def slowdown(timings: list[Timing]) -> interval.Interval:
         return interval.of_mean(timing.slowdown(alone) for timing, alone in zip(timings, bare))
 
-    print(f"{load}: {rounds} rounds of 1 s at {hertz:.0f} samples a CPU second")
+    print(f"{load}: {rounds} rounds of {SECONDS} s at {hertz:.0f} samples a CPU second")
     met = interval.at_most("slowdown under linewatch run", slowdown(ours), TARGET, ".2%")
     interval.show("slowdown under perf record at the same rate", f"{slowdown(perfs):.2%}")
     for name, timings in {"linewatch": ours, "perf": perfs}.items():
@@ -63,12 +64,12 @@ def measure_load(load: str, rounds: int) -> bool:
 
 
 def finds_the_demo() -> bool:
-    found = sum(score.is_answered(DEMO, observe.under_run(DEMO, 2)) for _ in range(DEMO_RUNS))
+    found = sum(score.is_answered(DEMO, observe.under_run(DEMO, SECONDS)) for _ in range(DEMO_RUNS))
     outcome = "met" if found == DEMO_RUNS else "MISSED"
     print(f"The demo's line, found and named in 2 s: {found} of {DEMO_RUNS} runs: {outcome}")
     return found == DEMO_RUNS
 
 
 def measure(seconds: float) -> bool:
-    rounds = max(3, round((seconds - 2 * DEMO_RUNS) / 5 / len(loads.LOADS)))
+    rounds = max(3, round((seconds - SECONDS * DEMO_RUNS) / 8 / len(loads.LOADS)))
     return all([*(measure_load(load, rounds) for load in loads.LOADS), finds_the_demo()])

@@ -162,6 +162,7 @@ void Answerer::name_data_by_address(const Request& request) {
     }
   } else if (Binary* image =
                  binary(request.region == Region::image ? request.data_file : kNoFile)) {
+    image->read_debug_info();
     const uint64_t address = image->file().lowest_address() + request.data_offset;
     names_.data = name_static_data(*image, address, request.size, false);
     hint_if_no_debug_info(*image);
@@ -198,6 +199,7 @@ Names Answerer::answer(const Request& request) {
   std::vector<Activation> stack;
   bool in_own_code = false;
   if (address) {
+    code->read_debug_info();
     stack = Activation::unwind(request, [&](FileId file) { return binary(file); });
     constexpr uint64_t kLongestInstruction = 15;
     if (code->file().header().e_machine == EM_X86_64) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "naming/child/agent.h"
+#include "naming/child/vocabulary.h"
 
 namespace lw::naming {
 namespace {
@@ -82,13 +83,22 @@ Binary::Binary(std::unique_ptr<ElfFile> file, const Grant& grant)
   if (symbols_only_) return;
   Found separate = has_dwarf(*file_) ? Found() : find_separate_debug_file(*file_, grant.path);
   debug_file_ = std::move(separate.file);
+  debug_path_ = debug_file_ ? separate.path : grant.path;
+  // Most stacks only end in the C library, whose compressed DWARF takes a tenth of a second to
+  // read.
+  if (!is_library_binary(name_)) read_debug_info();
+}
+
+void Binary::read_debug_info() {
+  if (symbols_only_ || std::exchange(has_read_, true)) return;
+  if (id != kNoFile) now_reading(id);
   const ElfFile& source = debug_file_ ? *debug_file_ : *file_;
   Dwarf* dwarf =
       has_dwarf(source) ? ::dwarf_begin_elf(source.elf(), DWARF_C_READ, nullptr) : nullptr;
   if (!dwarf) return;
   debug_info_ = std::make_unique<DebugInfo>(dwarf);
   register_debug_info(dwarf, debug_info_.get());
-  load_shared_debug_file(debug_file_ ? separate.path : grant.path);
+  load_shared_debug_file(debug_path_);
 }
 
 // dwz moves what several files have in common to one more.

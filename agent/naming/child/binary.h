@@ -39,6 +39,9 @@ class Binary {
   // The rules for finding the caller's registers; null if there are none.
   [[nodiscard]] CallFrame call_frame_at(uint64_t address) const;
 
+  // A library of the system has no debug information until this is called.
+  void read_debug_info();
+
  private:
   void load_shared_debug_file(const std::string& beside);
 
@@ -52,6 +55,8 @@ class Binary {
   std::map<int, SymbolTable> symbols_;
   std::optional<std::map<uint64_t, Slot>> slots_;
   bool go_;
+  std::string debug_path_;
+  bool has_read_ = false;
   bool symbols_only_;
 };
 
