@@ -10,7 +10,7 @@ from guest.lab.script import Row, opened_events, play, player
 from guest.lab.tools import make_busy
 from harness import in_cgroup, wait_for
 
-SPIN = ["taskset", "-c", "0", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"]
+SPIN = ["taskset", "0x1", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"]
 SPIN_FOR_EVER = ["sh", "-c", "while :; do :; done"]
 
 
@@ -89,7 +89,7 @@ def test_nohz_full_cpus_are_left_alone_unless_named(guest):
     assert guest.run("cat /sys/devices/system/cpu/nohz_full") == "1\n"
     for cpu in (0, 1):
         cgroup = new_cgroup(guest, MOUNTS["v2"][0] / f"on{cpu}")
-        guest.start(["taskset", "-c", cpu, *in_cgroup(cgroup, SPIN_FOR_EVER)])
+        guest.start(["taskset", hex(1 << cpu), *in_cgroup(cgroup, SPIN_FOR_EVER)])
 
     def samples(metrics, workload):
         return sum(s.value for s in metrics.select("linewatch_samples_total", workload=workload))
@@ -113,7 +113,7 @@ def ticks_of_cpu_1(guest):
 
 @on("nohz_full")
 def test_hardware_events_leave_the_tick_of_nohz_full_cpus_off(guest):
-    guest.start(["taskset", "-c", 1, *SPIN_FOR_EVER])
+    guest.start(["taskset", "0x2", *SPIN_FOR_EVER])
     agent = serve(guest)
     assert {(event["cpu"], event["freq"]) for event in opened_events(guest)} == {("0", "0")}
     wait_for(lambda: ticks_of_cpu_1(guest) < 10, "the tick to stop", 30)

@@ -52,7 +52,7 @@ def test_a_hot_line_survives_a_million_cold_ones(guest):
 def test_no_sample_is_lost_while_metrics_are_scraped_in_a_tight_loop(guest):
     # The NMIs interrupt the agent itself, at arbitrary points: one that arrived during a system
     # call on a BPF map would skip the program.
-    on_cpu_1 = ["taskset", "-c", "1"]
+    on_cpu_1 = ["taskset", "0x2"]
     agent = serve(guest, "--drain-interval", 1, prefix=on_cpu_1)
     loop = f"while wget -q -O /dev/null {URL}/metrics; do echo; done"
     scraper = guest.start([*on_cpu_1, "sh", "-c", loop])
