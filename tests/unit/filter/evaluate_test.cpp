@@ -2,6 +2,8 @@
 #include <bpf/libbpf.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "bpf/config.h"
 #include "evaluate.skel.h"
 #include "filter/slots.h"
