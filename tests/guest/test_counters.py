@@ -75,12 +75,18 @@ def expected_taken(guest, rows):
     return counters(rows)["samples"] if "ldst" in guest.spec.profile else total(rows)
 
 
+def in_step(guest):
+    """Without HITMs a finding needs samples that interleave, also when a busy host runs the guest's
+    CPUs in turns. So each round then holds one load and one store of the hot line."""
+    return {"rounds": SAMPLES // 20} if guest.spec.profile == "zen3" else {}
+
+
 @on(*PROCESSORS)
 def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     lukewarm = streams.HOT_LINE + 0x1000
     rows = streams.mixed(guest.spec, SAMPLES)
     rows += streams.contended(guest.spec, 2000, lukewarm, gap=0, ip=OTHER_CODE)
-    report, taken = profile(guest, player(guest, rows), "--no-watchpoints")
+    report, taken = profile(guest, player(guest, rows, **in_step(guest)), "--no-watchpoints")
 
     assert_right_events(guest)
     assert report["source"] == ("ibs" if guest.spec.is_amd else "pebs")
@@ -108,7 +114,7 @@ def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
 def test_metrics_count_the_script(guest):
     agent = serve(guest, "--no-watchpoints")
     rows = streams.mixed(guest.spec, SAMPLES)
-    taken = play(guest, rows)
+    taken = play(guest, rows, **in_step(guest))
     metrics = agent.scrape_after(taken)
 
     assert_right_events(guest)
