@@ -19,7 +19,7 @@ struct Writer {
   template <typename T>
   void key(std::string_view name, T& value, Presence presence = {}) {
     Json json = write(value);
-    if (json.is_null() || (presence == Presence::nonzero && json == 0)) return;
+    if (json.is_null() || (presence == Presence::nonzero && (json == 0 || json.empty()))) return;
     if constexpr (std::is_same_v<T, std::string>) {
       if (value.empty()) return;
     }

@@ -23,7 +23,7 @@ inline constexpr unsigned kVersion = 1;
 enum class Presence {
   usual,
   required,  // a file without it is refused
-  nonzero,   // zero means unknown, and is not written
+  nonzero,   // zero or an empty list means unknown, and is not written
 };
 
 // Values that are not spelled as their type is.
@@ -116,7 +116,7 @@ void describe(auto& io, snapshot::Access& access) {
   io.key("nodes", access.nodes);
   describe(io, access.site);
   io.key("data", access.data);
-  io.key("callers", access.callers);
+  io.key("callers", access.callers, Presence::nonzero);
 }
 
 void describe(auto& io, snapshot::Evidence& evidence) {

@@ -15,7 +15,7 @@ struct Rates {
   unsigned always_on;
   unsigned on_demand;
 };
-constexpr Rates kTimerRates{97, 701};
+constexpr Rates kTimerRates{97, 401};
 constexpr Rates kHardwareRates{251, 1999};
 
 Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bool timer,

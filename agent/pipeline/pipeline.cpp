@@ -33,7 +33,7 @@ Duration drain_interval(const Options& options, unsigned frequency, size_t event
   if (options.drain_interval) return *options.drain_interval;
   if (!frequency) return 10ms;
   const Duration filling = from_seconds(64.0 / frequency / double(events));
-  return std::clamp<Duration>(filling, 5ms, options.always_on ? 250ms : 25ms);
+  return std::clamp<Duration>(filling, 5ms, options.always_on ? 250ms : 50ms);
 }
 
 }  // namespace

@@ -16,13 +16,14 @@ struct Policy {
   double thread_part;    // of a thread's time that bursts may take
   Duration head_start;   // of that budget
   double machine_part;   // of the machine, the agent's own work included
+  double doubtful_part;  // of the machine, for more probes of lines that showed no sign of a fight
   Duration first_retry;  // doubles with each failure
   Duration last_retry;
   Duration recheck;  // of a confirmed line
 };
 // The agent charges each burst a whole millisecond, which holds it to one a second for a process.
-constexpr Policy kAlwaysOn{700us, 700us, 0.001, 0ms, 0.001, 1s, 60s, 20s};
-constexpr Policy kOnDemand{2ms, 10ms, 0.004, 8ms, 0.01, 20ms, 5s, 1s};
+constexpr Policy kAlwaysOn{700us, 700us, 0.001, 0ms, 0.001, 0.0002, 1s, 60s, 20s};
+constexpr Policy kOnDemand{2ms, 10ms, 0.004, 8ms, 0.007, 0.001, 20ms, 5s, 2s};
 
 constexpr Duration kTrapCost = 9us;
 constexpr Duration kArmingCost = 200us;
@@ -40,25 +41,32 @@ constexpr int kPromptRetries = 12;
 constexpr unsigned kStacksPerBurst = 32;
 constexpr unsigned kSurveyBytes = 8 * kWatchpointsPerThread;
 
-const Policy& policy_of(const Options& options) {
-  return options.always_on ? kAlwaysOn : kOnDemand;
+const Policy& policy_of(bool always_on) {
+  return always_on ? kAlwaysOn : kOnDemand;
 }
 
 // A burst that starts with a tick at the line may get only the end of a short spell, and spend its
 // traps on the thread that leaves last. So after a failure, every other probe lies in wait instead.
 bool lies_in_wait(const Options& options, unsigned failures) {
-  return failures % 2 && policy_of(options).long_time > policy_of(options).cpu_time;
+  const Policy& policy = policy_of(options.always_on);
+  return failures % 2 && policy.long_time > policy.cpu_time;
 }
 
 bool is_written_by_company(const Line& line) {
   return line.several_threads && std::ranges::any_of(line.uses, &Use::writes);
 }
 
+// Most hot lines are one thread's own, or only read, and every program has some.
+bool is_doubtful(const Line& line) {
+  return line.watch.cleared && !line.watch.confirmed && !is_written_by_company(line);
+}
+
 }  // namespace
 
 Prober::Allowance::Allowance(bool always_on, unsigned cpus, bool is_safe)
     : is_safe(is_safe),
-      machine((always_on ? kAlwaysOn : kOnDemand).machine_part * std::max(1U, cpus), 30ms) {}
+      machine(policy_of(always_on).machine_part * std::max(1U, cpus), 30ms),
+      doubtful(policy_of(always_on).doubtful_part * std::max(1U, cpus), 0ms) {}
 
 Prober::Prober(Parts parts)
     : parts_(std::move(parts)),
@@ -76,6 +84,10 @@ const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
   for (const Suspect& suspect : suspects) {
     const Line* line = parts_.profile.find(suspect.id);
     if (!line || line->watch.due > now) continue;
+    if (is_doubtful(*line) && !probes_.contains(suspect.id) &&
+        !parts_.allowance.doubtful.allows(now)) {
+      continue;
+    }
     const bool affordable = std::ranges::all_of(line->uses, [&](const Use& use) {
       const auto budget = by_process_.find(use.process->pid);
       return budget == by_process_.end() || budget->second.allows(now);
@@ -132,7 +144,7 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
     idle.disabled = 1;
     keep_hooks_ = LW_TRY(open_perf_event(idle, {0}, -1));
   }
-  const Policy& policy = policy_of(parts_.options);
+  const Policy& policy = policy_of(parts_.options.always_on);
   const Duration cpu_time =
       lies_in_wait(parts_.options, failures) ? policy.long_time : policy.cpu_time;
   Programs& programs = parts_.source.programs();
@@ -173,11 +185,15 @@ void Prober::record(const std::vector<Candidate>& candidates, std::vector<Trap>&
   }
 }
 
-void Prober::charge(const std::vector<Candidate>& candidates, const std::vector<Trap>& traps,
-                    Duration own_time) {
+void Prober::charge(const Line& line, const std::vector<Candidate>& candidates,
+                    const std::vector<Trap>& traps, Duration own_time) {
   const Time now = Clock::now();
-  const Policy& policy = policy_of(parts_.options);
-  machine_.spend(now, own_time + kTrapCost * traps.size());
+  const Policy& policy = policy_of(parts_.options.always_on);
+  const Duration cost = own_time + kTrapCost * traps.size();
+  machine_.spend(now, cost);
+  if (!line.watch.confirmed && !is_written_by_company(line)) {
+    parts_.allowance.doubtful.spend(now, cost);
+  }
   absl::flat_hash_map<int, Duration> delays;  // by process: of its most trapped thread
   for (const Candidate& thread : candidates) {
     const auto own = std::ranges::count(
@@ -193,7 +209,7 @@ void Prober::charge(const std::vector<Candidate>& candidates, const std::vector<
 }
 
 void Prober::conclude(Line& line, const Probe& probe) {
-  const Policy& policy = policy_of(parts_.options);
+  const Policy& policy = policy_of(parts_.options.always_on);
   Watch& watch = line.watch;
   if (probe.handovers) {
     watch.handovers += probe.handovers;
@@ -265,7 +281,7 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   const unsigned handovers = count_handovers(*traps, spokesman ? kSameTimeForSpokesman : kSameTime);
   if (handovers >= (spokesman ? kHandoversOfSpokesman : kHandovers)) probe.handovers += handovers;
   record(candidates, *traps, probe);
-  charge(candidates, *traps, thread_cpu_time() - started);
+  charge(*line, candidates, *traps, thread_cpu_time() - started);
 
   // A survey of the whole line may have been proof enough, or have found no writer twice.
   const unsigned parts = parts_.profile.line_size() / kSurveyBytes;

@@ -26,6 +26,7 @@ class Prober {
     bool is_safe;  // on this kernel
     absl::flat_hash_map<int, Budget> by_process;
     Budget machine;
+    Budget doubtful;
   };
   struct Parts {
     const Options& options;
@@ -67,8 +68,8 @@ class Prober {
                                  const std::vector<WatchedThread>& threads, unsigned traps,
                                  unsigned failures);
   void record(const std::vector<Candidate>& candidates, std::vector<Trap>& traps, Probe& probe);
-  void charge(const std::vector<Candidate>& candidates, const std::vector<Trap>& traps,
-              Duration own_time);
+  void charge(const Line& line, const std::vector<Candidate>& candidates,
+              const std::vector<Trap>& traps, Duration own_time);
   void conclude(Line& line, const Probe& probe);
 
   Parts parts_;

@@ -51,9 +51,14 @@ bool has_unweighed_stores(const Line& line) {
   return stores >= kUnweighedStores;
 }
 
+bool is_constant(const Use& use) {
+  const Mapping* mapping = use.process->space ? use.process->space->find(use.address) : nullptr;
+  return mapping && !mapping->writable && mapping->region != Region::shared && !use.writes();
+}
+
 bool can_watch(const Line& line) {
   return line.place.region != Region::kernel && std::ranges::any_of(line.uses, [](const Use& use) {
-           return !use.process->ended && !(use.process->pid & LW_FOREIGN_TASK);
+           return !use.process->ended && !(use.process->pid & LW_FOREIGN_TASK) && !is_constant(use);
          });
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kSoonNs = 25'000'000;
 
 // A little more than the period of the timer in a run.
-constexpr uint64_t kTogetherNs = 1'500'000;
+constexpr uint64_t kTogetherNs = 2'600'000;
 
 bool has_exited(const Use& use) {
   const auto thread = use.process->threads.find(use.tid);

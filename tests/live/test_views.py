@@ -58,7 +58,7 @@ def test_a_view_has_the_answer_at_a_raised_rate(agent, load, cgroup):
     assert is_answered(SERVER, observe.from_report(report)), report
     books = report["accounting"]
     assert books["taken"] == books["counted"] + books["filtered"] + sum(books["lost"].values())
-    assert report["events"][0]["sample_rate"] == 701 and not report["notes"]
+    assert report["events"][0]["sample_rate"] == 401 and not report["notes"]
     await_value(agent, RATE, lambda hertz: hertz <= 97)
 
 
