@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace lw::decode {
 namespace {
@@ -92,10 +93,33 @@ bool Instruction::is_branch() const {
   }
 }
 
-// x86 cannot be decoded backwards, but a wrong start falls into step within a few instructions.
-// So take the earliest start whose chain of instructions ends exactly at the ip.
 Lookback::Lookback(const lw_registers& sample)
     : sample_(sample), code_(sample.before, std::min<size_t>(sample.before_size, LW_CODE_BEFORE)) {
+  // Hot code is sampled again and again, and finding where its instructions start costs the most.
+  struct Known {
+    std::array<uint8_t, LW_CODE_BEFORE> code;
+    std::array<uint8_t, kDepth> starts;
+    uint8_t size;
+  };
+  constexpr size_t kRemembered = 512;
+  static thread_local std::vector<Known> remembered(kRemembered);
+  if (code_.size() < LW_CODE_BEFORE || sample.is_32_bit) {
+    find_starts();
+    return;
+  }
+  Known& known = remembered[lw_recipe_key(&sample) % kRemembered];
+  if (known.size && std::ranges::equal(known.code, code_)) {
+    starts_ = known.starts;
+    size_ = known.size;
+    return;
+  }
+  find_starts();
+  known = {std::to_array(sample.before), starts_, uint8_t(size_)};
+}
+
+// x86 cannot be decoded backwards, but a wrong start falls into step within a few instructions.
+// So take the earliest start whose chain of instructions ends exactly at the ip.
+void Lookback::find_starts() {
   static const std::array kDecoders = {make_decoder(false, true), make_decoder(true, true)};
   std::array<bool, LW_CODE_BEFORE> tried{};
   for (size_t start = 0; start < code_.size(); ++start) {
@@ -104,7 +128,7 @@ Lookback::Lookback(const lw_registers& sample)
     size_t at = start;
     while (at < code_.size() && !std::exchange(tried[at], true)) {
       ZydisDecodedInstruction info;
-      if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&kDecoders[sample.is_32_bit != 0], nullptr,
+      if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&kDecoders[sample_.is_32_bit != 0], nullptr,
                                                       &code_[at], code_.size() - at, &info))) {
         break;
       }

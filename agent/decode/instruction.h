@@ -45,6 +45,8 @@ class Lookback {
   const Instruction& operator[](size_t depth);
 
  private:
+  void find_starts();
+
   const lw_registers& sample_;
   std::span<const uint8_t> code_;
   std::array<uint8_t, kDepth> starts_{};

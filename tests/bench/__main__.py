@@ -1,6 +1,7 @@
 """Measures what linewatch costs, with 95% confidence intervals. It needs an idle machine."""
 
 import argparse
+import signal
 import subprocess
 import sys
 
@@ -30,6 +31,8 @@ def main() -> int:
     if options.seconds < 10:
         parser.error("--seconds must be 10 or more")
 
+    # So that the programs and cgroups of a benchmark go with it.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     missed = []
     for name in options.names or BENCHMARKS:
         print(f"\n== {name}", flush=True)

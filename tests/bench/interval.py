@@ -15,6 +15,12 @@ class Interval:
     low: float
     high: float
 
+    def __add__(self, other: "Interval") -> "Interval":
+        """For means that were measured apart."""
+        mean = self.mean + other.mean
+        margin = math.hypot(self.high - self.mean, other.high - other.mean)
+        return Interval(mean, mean - margin, mean + margin)
+
     def __format__(self, spec: str) -> str:
         return f"{self.mean:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 

@@ -1,7 +1,9 @@
 """The spinner (spinner.c), and `perf record` as the peer that watches it."""
 
 import contextlib
+import signal
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +38,6 @@ class Gaps:
     def in_guest(self) -> float:
         return self.interrupted * (1 - self.preempted - self.stolen) + self.preempted
 
-    @property
-    def total(self) -> float:
-        return self.in_guest + self.stolen
-
 
 @dataclass(frozen=True)
 class Spinner:
@@ -57,6 +55,14 @@ class Spinner:
         action()
         return Gaps.between(before, self.totals())
 
+    def take_turn(self, seconds: float) -> Gaps:
+        """Lets a stopped spinner run, and stops it again."""
+        self.process.send_signal(signal.SIGCONT)
+        time.sleep(0.01)
+        gaps = self.gaps_during(lambda: time.sleep(seconds))
+        self.process.send_signal(signal.SIGSTOP)
+        return gaps
+
 
 @contextlib.contextmanager
 def spinning(load: str, cgroup: Path) -> Iterator[Spinner]:
@@ -64,7 +70,10 @@ def spinning(load: str, cgroup: Path) -> Iterator[Spinner]:
     with harness.started(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         spinner = Spinner(process)
         spinner.totals()
-        yield spinner
+        try:
+            yield spinner
+        finally:
+            process.send_signal(signal.SIGCONT)
 
 
 def perf_record(hertz: float, directory: str) -> list[str]:

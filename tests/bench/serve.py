@@ -1,13 +1,13 @@
 """What `linewatch serve` costs a machine whose CPUs are all busy.
 
-The cost has two parts, each free of the hypervisor's steal and of other processes: the time that
-interrupts, BPF and traps take from a spinner, less that in the windows before and after with no
-profiler; and the CPU time of the profiler's cgroup. Every round starts a new agent, lets it find
-and name what there is, and then measures a window with one scrape in it. Work that recurs less
-often than once a window needs more --seconds to be seen.
+The cost has two parts. One is the CPU time of the profiler's cgroup, while a spinner runs without
+pause and the agent is scraped. The other is the time that interrupts, BPF and traps take from that
+spinner, less what they take from a twin that nobody watches. The two spinners run in short turns,
+because a virtual machine's own interruptions vary by more than the target within seconds.
 """
 
 import contextlib
+import signal
 import subprocess
 import tempfile
 import time
@@ -17,32 +17,12 @@ from pathlib import Path
 
 import harness
 from bench import interval, loads
-from bench.loads import Gaps, Spinner
+from bench.interval import Interval
+from bench.loads import Spinner
 
 TARGET = 0.005
-ROUNDS = 5
-
-
-@dataclass(frozen=True)
-class Cost:
-    """As parts of the machine."""
-
-    interrupts: float
-    process: float
-    every_gap: float  # a noisy check on the other two: it leaves nothing out
-
-
-@dataclass(frozen=True)
-class Window:
-    gaps: Gaps
-    process: float
-
-    def cost(self, before: Gaps, after: Gaps) -> Cost:
-        return Cost(
-            self.gaps.interrupted - (before.interrupted + after.interrupted) / 2,
-            self.process,
-            self.gaps.total - (before.total + after.total) / 2,
-        )
+WINDOWS = 5
+TURN_SECONDS = 0.1
 
 
 def cpu_seconds(cgroup: Path) -> float:
@@ -50,39 +30,36 @@ def cpu_seconds(cgroup: Path) -> float:
     return int(stat["usage_usec"]) / 1e6
 
 
-def window(spinner: Spinner, profiler: Path, action: Callable[[], object]) -> Window:
-    before = cpu_seconds(profiler)
-    gaps = spinner.gaps_during(action)
-    return Window(gaps, (cpu_seconds(profiler) - before) / gaps.cpu_seconds)
+@dataclass(frozen=True)
+class Cost:
+    """As parts of the machine."""
+
+    interrupts: Interval
+    process: Interval
 
 
 @dataclass(frozen=True)
-class AgentRound:
-    window: Window
-    start_seconds: float  # of CPU time before the window
-    hertz: float
-    bursts: float  # in the window
+class Pair:
+    watched: Spinner
+    twin: Spinner  # stopped, but for its turns
 
+    def cost(self, profiler: Path, seconds: float, end_window: Callable[[], object]) -> Cost:
+        def window() -> float:
+            before = cpu_seconds(profiler)
+            gaps = self.watched.gaps_during(lambda: (time.sleep(seconds / 2 / WINDOWS), end_window()))
+            return (cpu_seconds(profiler) - before) / gaps.cpu_seconds
 
-def with_agent(spinner: Spinner, load: str, watched: Path, seconds: float) -> AgentRound:
-    sign_of_work = f"linewatch_{'site_samples' if load == 'contended' else 'samples'}_total"
-    with (
-        harness.own_cgroup("agent") as own,
-        harness.serve("--cgroup", watched, cgroup=own) as agent,
-    ):
-        scrapes = []
+        def difference() -> float:
+            order = self.watched, self.twin, self.twin, self.watched
+            a, b, c, d = (spinner.take_turn(TURN_SECONDS).interrupted for spinner in order)
+            return (a + d - b - c) / 2
 
-        def scrape_after(wait: float) -> bool:
-            time.sleep(wait)
-            scrapes.append(agent.scrape())
-            return any(series.value for series in scrapes[-1].select(sign_of_work))
-
-        harness.wait_for(lambda: scrape_after(0.25), sign_of_work, 60)
-        start_seconds = cpu_seconds(own)
-        measured = window(spinner, own, lambda: scrape_after(seconds))
-    first, last = (s.total("linewatch_watchpoint_bursts_total") for s in scrapes[-2:])
-    hertz = max(s.value for s in scrapes[-1].select("linewatch_event_sample_rate_hertz"))
-    return AgentRound(measured, start_seconds, hertz, last - first)
+        process = interval.of_mean(window() for _ in range(WINDOWS))
+        self.watched.process.send_signal(signal.SIGSTOP)
+        rounds = max(3, round(seconds / 2 / 4 / TURN_SECONDS))
+        interrupts = interval.of_mean(difference() for _ in range(rounds))
+        self.watched.process.send_signal(signal.SIGCONT)
+        return Cost(interrupts, process)
 
 
 @contextlib.contextmanager
@@ -100,40 +77,32 @@ def perf_attached(pid: int, hertz: float) -> Iterator[Path]:
 
 
 def measure_load(load: str, seconds: float) -> bool:
-    unit = seconds / ROUNDS / 12
-    rounds, ours, perfs = [], [], []
-    with harness.own_cgroup("load") as watched, loads.spinning(load, watched) as spinner:
+    sign_of_work = f"linewatch_{'site_samples' if load == 'contended' else 'samples'}_total"
+    with contextlib.ExitStack() as stack:
+        twin = stack.enter_context(loads.spinning(load, stack.enter_context(harness.own_cgroup())))
+        twin.process.send_signal(signal.SIGSTOP)
+        watched = stack.enter_context(harness.own_cgroup("load"))
+        pair = Pair(stack.enter_context(loads.spinning(load, watched)), twin)
+        with (
+            harness.own_cgroup("agent") as own,
+            harness.serve("--cgroup", watched, cgroup=own) as agent,
+        ):
+            harness.wait_for(lambda: agent.scrape().select(sign_of_work), sign_of_work, 60, 0.5)
+            start_seconds = cpu_seconds(own)
+            ours = pair.cost(own, 0.75 * seconds, agent.scrape)
+            metrics = agent.scrape()
+        hertz = metrics.total("linewatch_event_sample_rate_hertz")
+        with perf_attached(pair.watched.process.pid, hertz) as own:
+            perfs = pair.cost(own, 0.25 * seconds, lambda: None)
 
-        def alone() -> Gaps:
-            time.sleep(loads.SETTLE_SECONDS)
-            return spinner.gaps_during(lambda: time.sleep(unit))
-
-        before = alone()
-        for _ in range(ROUNDS):
-            rounds.append(agent := with_agent(spinner, load, watched, 6 * unit))
-            between = alone()
-            with perf_attached(spinner.process.pid, agent.hertz) as own:
-                perf = window(spinner, own, lambda: time.sleep(2 * unit))
-            after = alone()
-            ours.append(agent.window.cost(before, between))
-            perfs.append(perf.cost(between, after))
-            before = after
-
-    def both(costs: list[Cost]) -> interval.Interval:
-        return interval.of_mean(cost.interrupts + cost.process for cost in costs)
-
-    bursts = sum(each.bursts for each in rounds)
-    print(f"{load}: {ROUNDS} x {6 * unit:.1f} s at {agent.hertz:.0f} Hz, with {bursts:.0f} bursts")
-    met = interval.at_most("linewatch serve, of the machine", both(ours), TARGET, ".3%")
-    for title, figure in {
-        "  interrupts, BPF and traps": interval.of_mean(cost.interrupts for cost in ours),
-        "  the agent and its children": interval.of_mean(cost.process for cost in ours),
-        "  by every gap, steal and other tasks too": interval.of_mean(c.every_gap for c in ours),
-        "perf record at the same rate": both(perfs),
-    }.items():
-        interval.show(title, f"{figure:.3%}")
-    start = interval.of_mean(each.start_seconds for each in rounds)
-    interval.show("CPU seconds to start, find and name, once", f"{start:.3f}")
+    bursts = metrics.total("linewatch_watchpoint_bursts_total")
+    print(f"{load}: {0.75 * seconds:.0f} s at {hertz:.0f} Hz, with {bursts:.0f} bursts")
+    total = ours.interrupts + ours.process
+    met = interval.at_most("linewatch serve, of the machine", total, TARGET, ".3%")
+    interval.show("  interrupts, BPF and traps", f"{ours.interrupts:.3%}")
+    interval.show("  the agent and its children", f"{ours.process:.3%}")
+    interval.show("perf record at the same rate", f"{perfs.interrupts + perfs.process:.3%}")
+    interval.show("CPU seconds to start, find and name, once", f"{start_seconds:.3f}")
     return met
 
 
