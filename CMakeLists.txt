@@ -51,7 +51,7 @@ endfunction()
 foreach(folder
     agent/sys bpf agent/filter agent/spe agent/pmu agent/process agent/decode agent/profile
     agent/sources agent/naming agent/snapshot agent/recording exporters agent/tui agent/pipeline
-    agent/daemon agent/cli)
+    agent/daemon agent/cli deploy)
   add_subdirectory(${folder})
 endforeach()
 

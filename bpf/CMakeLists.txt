@@ -2,6 +2,12 @@ find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf)
 
+string(REPLACE x86_64 x86 architecture ${CMAKE_SYSTEM_PROCESSOR})
+string(REPLACE aarch64 arm64 architecture ${architecture})
+set(LW_BPF_FLAGS -D__TARGET_ARCH_${architecture} -I${PROJECT_SOURCE_DIR} -idirafter
+    ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} --sysroot=${CMAKE_SYSROOT}/
+    CACHE INTERNAL "")
+
 # lw_skeleton(NAME) builds NAME.bpf.c into NAME.skel.h, which users of the target NAME_skeleton
 # can include. -mcpu=v2 keeps to the instructions of Linux 5.10.
 function(lw_skeleton name)
@@ -9,7 +15,7 @@ function(lw_skeleton name)
   add_custom_command(
     OUTPUT ${out}.skel.h
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -Werror -MD -MF ${out}.d
-            -MT ${out}.skel.h -I${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -MT ${out}.skel.h ${LW_BPF_FLAGS}
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c -o ${out}.full.o
     COMMAND ${BPFTOOL} gen object ${out}.bpf.o ${out}.full.o
     COMMAND ${BPFTOOL} gen skeleton ${out}.bpf.o name ${name}_bpf > ${out}.skel.h

@@ -5,8 +5,14 @@
 #include "program.bpf.h"
 #include "table.h"
 
-// The bit of the saved flags by which drivers say that the ip is the access's own.
-#define EXACT_IP_FLAG (1 << 3)
+#if defined(__TARGET_ARCH_x86)
+#define SAMPLED_IP(ctx) ((ctx)->regs.rip)
+// By this bit of the saved flags, drivers say that the ip is the access's own.
+#define IS_EXACT(ctx) ((*(volatile __u64*)&(ctx)->regs.eflags & 1 << 3) != 0)
+#else
+#define SAMPLED_IP(ctx) ((ctx)->regs.pc)
+#define IS_EXACT(ctx) 0
+#endif
 
 // Two for each CPU: one is written while user space drains the other.
 MAPPED_ARRAY(tables, struct lw_table, 1);
@@ -54,7 +60,7 @@ static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct l
       sample->data_src & LW_SRC_LOAD) {
     sample->latency = read_latency(data);
   }
-  sample->ip = ctx->regs.rip;
+  sample->ip = SAMPLED_IP(ctx);
   sample->period = ctx->sample_period;
   sample->event = event->index;
   return lw_keeps(&event->filter, sample);
@@ -79,19 +85,23 @@ static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct
   if (!(kept & LW_DETAILED) && (!sample.addr || !lw_op_of(sample.data_src))) return;
   struct lw_entry* entry = lw_record(table, &sample, sample_class, kept);
   // An address of 0 clears the code: any other instruction would lend the access its size.
-  const int is_exact = (*(volatile __u64*)&ctx->regs.eflags & EXACT_IP_FLAG) != 0;
+  const int is_exact = IS_EXACT(ctx);
   if (entry) read_memory(entry->code, sizeof(entry->code), is_exact ? sample.ip : 0);
 }
 
-SEC("perf_event")
-int on_memory_sample(struct bpf_perf_event_data* ctx) {
+static __always_inline void take_sample(struct bpf_perf_event_data* ctx) {
   struct lw_cpu* cpu = this_cpu();
-  if (!cpu) return 0;
+  if (!cpu) return;
   // Locked, so that user space sees it before we choose a table.
   __sync_fetch_and_add(&cpu->sequence, 1);
   const __u32 index = bpf_get_smp_processor_id() * 2 + (*(volatile __u64*)&cpu->active & 1);
   struct lw_table* table = bpf_map_lookup_elem(&tables, &index);
   if (table) count_sample(ctx, cpu, table);
   __sync_fetch_and_add(&cpu->sequence, 1);
+}
+
+SEC("perf_event")
+int on_memory_sample(struct bpf_perf_event_data* ctx) {
+  take_sample(ctx);
   return 0;
 }

@@ -3,20 +3,11 @@
 #pragma once
 
 #include "../vmlinux/x86.h"
-#include "registers.h"
+#include "ring.bpf.h"
 #include "task.bpf.h"
 
 #define USER_32_BIT_CS 0x23
 #define STACK_STEP 256
-
-struct {
-  __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, 4096);
-} ring SEC(".maps");
-
-MAPPED_ARRAY(recipes, struct lw_recipe, LW_RECIPES);
-
-struct lw_burst burst = {};
 
 static __always_inline void copy_registers(struct bpf_perf_event_data* ctx, __u64* to) {
   const volatile bpf_user_pt_regs_t* regs = &ctx->regs;

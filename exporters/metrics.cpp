@@ -109,6 +109,29 @@ void counted(const Rows& rows, Series& out) {
   out.add(rows.snapshot.totals[LW_C_SAMPLES]);
 }
 
+void memory_bytes(const Rows& rows, Series& out) {
+  for (const snapshot::Traffic& row : rows.snapshot.uncore) {
+    if (row.direction.empty()) continue;
+    out.add(row.amount, labels({{"socket", std::to_string(row.socket)},
+                                {"controller", row.pmu},
+                                {"direction", row.direction}}));
+  }
+}
+
+void uncore_events(const Rows& rows, Series& out) {
+  for (const snapshot::Traffic& row : rows.snapshot.uncore) {
+    if (!row.direction.empty()) continue;
+    out.add(row.amount, labels({{"socket", std::to_string(row.socket)},
+                                {"pmu", row.pmu},
+                                {"event", row.event},
+                                {"scale", row.unit}}));
+  }
+}
+
+void collisions(const Rows& rows, Series& out) {
+  if (rows.snapshot.source == "spe") out.add(rows.snapshot.accounting.collisions);
+}
+
 void build(const Rows& /*rows*/, Series& out) {
   out.add(1, labels({{"version", LINEWATCH_VERSION}}));
 }
@@ -123,6 +146,8 @@ std::vector<Definition> make_definitions() {
        latency_by_level, true},
       {"workload_load_latency_cycles", Histogram, "Latency of a workload's sampled loads.",
        latency_by_workload},
+      {"memory_bytes_total", Counter, "Bytes that a memory controller has moved.", memory_bytes},
+      {"uncore_events_total", Counter, "Other events outside the cores.", uncore_events},
 
       {"source_up", Gauge, "1 for the source in use, 0 for each one passed over.", sources},
       {"samples_taken_total", Counter, "Samples that the source took: counted + filtered + lost.",
@@ -141,6 +166,10 @@ std::vector<Definition> make_definitions() {
        by("table", &Accounting::evicted)},
       {"throttles_total", Counter, "Times that the kernel paused an event for sampling too fast.",
        value(&Accounting::throttles)},
+      {"collisions_total", Counter, "Pieces of a trace in which SPE dropped overlapping samples.",
+       collisions},
+      {"process_records_total", Counter, "Records of fork, exec, mmap and exit that were read.",
+       value(&Accounting::process_records)},
       {"process_records_lost_total", Counter, "Lost records of fork, exec, mmap and exit.",
        value(&Accounting::lost_process_records)},
       {"event_enabled_seconds_total", Counter, "Time that an event was enabled, summed over CPUs.",

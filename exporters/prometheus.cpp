@@ -58,8 +58,14 @@ Rows gather(const snapshot::Snapshot& snapshot) {
     row.running_seconds += event.running_seconds;
     row.sample_rate = std::max(row.sample_rate, event.sample_rate);
   }
+  std::map<std::string, Labels> by_name;
   for (const snapshot::Workload& workload : snapshot.workloads) {
-    const Labels name = labels({{"workload", workload.name}});
+    const WorkloadName& names = workload.names;
+    const Labels& name = by_name[names.name] = labels({{"workload", names.name},
+                                                       {"namespace", names.pod_namespace},
+                                                       {"pod", names.pod},
+                                                       {"container", names.container},
+                                                       {"unit", names.unit}});
     rows.workloads[name].weight += workload.weight;
     for (size_t i = 0; i < std::min(workload.events.size(), snapshot.events.size()); ++i) {
       EventRow& row = rows.tallies[labels({{"event", snapshot.events[i].name}}, name)];
@@ -74,12 +80,13 @@ Rows gather(const snapshot::Snapshot& snapshot) {
   }
   for (const snapshot::Site& site : snapshot.sites) {
     const std::string line = site.frame.line ? std::to_string(site.frame.line) : "";
-    add(rows.sites[labels({{"workload", site.workload},
-                           {"verdict", schema::name_of(site.verdict)},
+    const auto workload = by_name.try_emplace(site.workload, labels({{"workload", site.workload}}));
+    add(rows.sites[labels({{"verdict", schema::name_of(site.verdict)},
                            {"function", site.frame.function},
                            {"file", site.frame.file},
                            {"line", line},
-                           {"data", site.data}})],
+                           {"data", site.data}},
+                          workload.first->second)],
         site.cost);
   }
   return rows;

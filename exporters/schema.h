@@ -154,6 +154,7 @@ void describe(auto& io, snapshot::Finding& finding) {
   if (io.wants(known(finding.evidence))) io.key("evidence", finding.evidence);
   io.key("object", finding.object);
   io.key("workloads", finding.workloads);
+  io.key("cgroups", finding.cgroups, Presence::nonzero);
   io.key("processes", finding.processes);
   io.key("accesses", finding.accesses);
   io.key("fix", finding.fix);
@@ -205,6 +206,7 @@ void describe(auto& io, snapshot::Accounting& accounting, uint64_t counted) {
   io.key("no_address", accounting.no_address);
   io.key("evicted", accounting.evicted);
   io.key("throttles", accounting.throttles);
+  io.key("collisions", accounting.collisions, Presence::nonzero);
   io.key("lost_process_records", accounting.lost_process_records);
 }
 
@@ -213,6 +215,15 @@ void describe(auto& io, snapshot::Watchpoints& watchpoints) {
   io.key("traps", watchpoints.traps);
   io.key("yields", watchpoints.yields);
   io.key("cleared_lines", watchpoints.cleared_lines);
+}
+
+void describe(auto& io, snapshot::Traffic& traffic) {
+  io.key("socket", traffic.socket);
+  io.key("pmu", traffic.pmu);
+  io.key("direction", traffic.direction);
+  io.key("event", traffic.event);
+  io.key("unit", traffic.unit);
+  io.key("amount", traffic.amount);
 }
 
 void describe(auto& io, snapshot::SourceStatus& status) {
@@ -239,6 +250,7 @@ void describe(auto& io, snapshot::Snapshot& report) {
              [&](auto& in) { describe(in, report.accounting, report.totals[LW_C_SAMPLES]); });
   }
   io.key("events", report.events);
+  io.key("uncore", report.uncore, Presence::nonzero);
   io.key("watchpoints", report.watchpoints);
   io.key("sources", report.sources);
   io.key("notes", report.notes);

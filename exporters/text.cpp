@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "exporters/schema.h"
+#include "exporters/traffic.h"
 #include "exporters/untrusted.h"
 #include "exporters/words.h"
 
@@ -196,6 +197,7 @@ std::string render_text(const Snapshot& snapshot, const Comparison* comparison) 
   out.facts("", words::facts(run));
   if (run.share_of != snapshot::ShareOf::cpu_time) put_counters(out, run);
   for (const snapshot::Event& event : run.events) put_latencies(out, event);
+  put_traffic(out, run);
   return out.text();
 }
 

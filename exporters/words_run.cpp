@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "exporters/schema.h"
+#include "exporters/traffic.h"
 #include "exporters/words.h"
 
 namespace lw::words {
@@ -92,8 +93,17 @@ void add_warnings(const Snapshot& run, std::vector<Fact>& facts) {
     }
   }
   if (run.accounting.throttles) {
-    warn(fmt::format("The kernel throttled sampling {}. Lower the rate with -F or -c.",
+    warn(fmt::format("{} {}. Lower the rate with -F or -c.",
+                     run.source == "spe"
+                         ? "An unknown number of samples is missing: SPE's buffer was full"
+                         : "The kernel throttled sampling",
                      count(run.accounting.throttles, "time")));
+  }
+  if (run.accounting.collisions) {
+    warn(
+        fmt::format("In {} of the trace, SPE dropped samples that came while it followed an "
+                    "earlier one. Lower the rate with -F or -c.",
+                    count(run.accounting.collisions, "piece")));
   }
   if (run.accounting.lost_process_records) {
     warn(fmt::format("Lost {} of fork, exec, mmap or exit, so some names may be missing.",
@@ -125,6 +135,7 @@ std::vector<Fact> facts(const Snapshot& run) {
   facts.push_back({"Filter", run.filter});
   add_accounting(run, facts);
   if (run.watchpoints) add_watchpoints(*run.watchpoints, facts);
+  add_traffic(run, facts);
   add_warnings(run, facts);
   for (const std::string& note : run.notes) facts.push_back({"Note", note});
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs the Debian packages that they need.
+# Sourced by the other scripts: the Debian packages and the builds that they share.
 
 as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
@@ -19,4 +19,27 @@ install_packages() {
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# debian_mirror SUITE: where this machine gets that suite.
+debian_mirror() {
+  # shellcheck disable=SC2016  # apt expands these
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' 'Identifier: Packages' |
+    awk -v release="$1" '$2 == release && /debian/ && !found++ { print $1 }'
+}
+
+# debian_root DIR [MMDEBSTRAP OPTION...]: a new Debian 12, fetched as this machine's apt would.
+debian_root() {
+  local settings
+  settings=$(apt-config dump Acquire::http Acquire::https Acquire::Check-Date Acquire::Check-Valid-Until)
+  as_root mmdebstrap --quiet --aptopt="$settings Acquire::Retries 3;" "${@:2}" bookworm "$1" \
+    "deb $(debian_mirror bookworm) bookworm main"
+}
+
+# configure_sanitized address|thread: sets up build-address or build-thread. The fuzzers use the first.
+configure_sanitized() {
+  local list=${1/address/address,undefined,fuzzer-no-link}
+  cmake -S . -B "build-$1" -G Ninja --log-level=WARNING -DLINEWATCH_TESTS=ON \
+    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DCMAKE_CXX_FLAGS="-fsanitize=$list -fno-sanitize-recover=all"
 }

@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-LINEWATCH = BUILD / "linewatch"
+LINEWATCH = Path(os.environ.get("LINEWATCH_BINARY", BUILD / "linewatch"))
 WORKLOADS = BUILD / "tests" / "workloads"
 
 Argument = str | Path | int | float
@@ -54,9 +54,8 @@ def cgroup2_mount() -> Path:
 
 
 @contextlib.contextmanager
-def own_cgroup(name: str = "test", parent: Path | None = None) -> Iterator[Path]:
-    """A new, empty cgroup, by default of version 2. Whatever is left in it at the end is killed."""
-    path = (parent or cgroup2_mount()) / f"linewatch-{name}-{os.getpid()}-{next(_serial)}"
+def cgroup_at(path: Path) -> Iterator[Path]:
+    """A new, empty cgroup. Whatever is left in it at the end is killed."""
 
     def remove() -> bool:
         for pid in (path / "cgroup.procs").read_text().split():
@@ -73,6 +72,13 @@ def own_cgroup(name: str = "test", parent: Path | None = None) -> Iterator[Path]
         yield path
     finally:
         wait_for(remove, f"{path} to empty")
+
+
+def own_cgroup(
+    name: str = "test", parent: Path | None = None
+) -> contextlib.AbstractContextManager[Path]:
+    """The same with a name that is not in use, by default of version 2."""
+    return cgroup_at((parent or cgroup2_mount()) / f"linewatch-{name}-{os.getpid()}-{next(_serial)}")
 
 
 def in_cgroup(cgroup: Path, command: Sequence[Argument]) -> list[str]:
@@ -146,6 +152,13 @@ def parse_metrics(text: str) -> Metrics:
     return Metrics([Series(sample.name, sample.labels, sample.value) for sample in samples])
 
 
+def capabilities(pid: int) -> set[int]:
+    """The numbers of those that any of its threads has or could take."""
+    statuses = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
+    masks = [int(line.split()[1], 16) for line in statuses.splitlines() if "CapPrm" in line]
+    return {bit for mask in masks for bit in range(64) if mask >> bit & 1}
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -178,19 +191,28 @@ class Agent:
             raise RuntimeError(f"/metrics answered {status}: {body}")
         return parse_metrics(body)
 
+    def scrape_until(self, holds: Callable[[Metrics], object], seconds: float = 30) -> Metrics:
+        def probe() -> Metrics | None:
+            return metrics if holds(metrics := self.scrape()) else None
+
+        return wait_for(probe, "a scrape", seconds, interval=0.2)
+
 
 @contextlib.contextmanager
 def serve(
-    *options: Argument, cgroup: Path | None = None, socket: Path | None = None
+    *options: Argument,
+    cgroup: Path | None = None,
+    socket: Path | None = None,
+    prefix: Sequence[Argument] = (),
 ) -> Iterator[Agent]:
-    """Starts `linewatch serve OPTIONS` on a free port and a socket of its own, and waits until it
-    is ready. The agent itself runs in `cgroup`, if one is given."""
+    """Starts `PREFIX linewatch serve OPTIONS` on a free port and a socket of its own, and waits
+    until it is ready. The agent itself runs in `cgroup`, if one is given."""
     with contextlib.ExitStack() as stack:
         port = free_port()
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         socket = socket or folder / "socket"
-        command = argv(LINEWATCH, "serve", "--listen", f"127.0.0.1:{port}", "--socket", socket)
-        command += argv(*options)
+        command = argv(*prefix, LINEWATCH, "serve", "--listen", f"127.0.0.1:{port}")
+        command += argv("--socket", socket, *options)
         log = stack.enter_context((folder / "log").open("w"))
         process = stack.enter_context(
             started(in_cgroup(cgroup, command) if cgroup else command, stderr=log)
@@ -200,6 +222,8 @@ def serve(
         def is_ready() -> bool:
             if process.poll() is not None:
                 raise RuntimeError(f"serve exited: {process.returncode}\n{agent.log.read_text()}")
+            if "metrics are at https" in agent.log.read_text():
+                return True
             with contextlib.suppress(ConnectionError):
                 return agent.get("/readyz")[0] == 200
             return False

@@ -1,7 +1,5 @@
-find_package(yaml-cpp REQUIRED)
-
 lw_library(cli lw_daemon lw_recording lw_tui)
-target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json yaml-cpp)
+target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json)
 lw_unoptimised(arguments.cpp config.cpp doctor.cpp list.cpp)
 target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")
 

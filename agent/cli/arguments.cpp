@@ -22,6 +22,17 @@ void add_roots(CLI::App& app, Arguments& to) {
   app.option_defaults()->group("In a container");
   app.add_option("--sysfs", to.roots.sys, "Stands in for /sys")->type_name("DIR");
   app.add_option("--procfs", to.roots.proc, "Stands in for /proc")->type_name("DIR");
+  app.add_option("--hostfs", to.roots.host, "Stands in for the / of /var/log and /var/lib")
+      ->type_name("DIR");
+}
+
+void add_uncore(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group("Beside memory bandwidth");
+  add_list(app, "--uncore", to.uncore_events, "Also count these uncore events")
+      ->delimiter(',')
+      ->type_name("NAME,...");
+  add_list(app, "--uncore-aliases", to.uncore_aliases, "Their names, as in perf's pmu-events JSON")
+      ->type_name("FILE");
 }
 
 void add_filter(
@@ -38,7 +49,12 @@ void add_selection(CLI::App& app, Arguments& to) {
       ->transform(whole_number(1, 1 << 22))
       ->type_name("PID,...")
       ->excludes(all);
-  app.add_option("--cgroup", to.cgroup, "This cgroup and those below it")->type_name("PATH");
+  auto* cgroup =
+      app.add_option("--cgroup", to.cgroup, "This cgroup and those below it")->type_name("PATH");
+  app.add_option("--pod", to.pod, "This Kubernetes pod")
+      ->transform(pod_name())
+      ->type_name("NAMESPACE/NAME")
+      ->excludes(cgroup);
   app.add_option("-C,--cpu", to.cpus, "Only on these CPUs, such as 0-3,8")->type_name("LIST");
   add_filter(app, to);
 }
@@ -75,8 +91,8 @@ void add_events(CLI::App& app, Arguments& to) {
 }
 
 void add_source(CLI::App& app, Arguments& to) {
-  app.add_option("--source", to.source, "auto (the default), hardware, pebs, ibs or timer")
-      ->transform(one_of({"auto", "hardware", "pebs", "ibs", "timer"}))
+  app.add_option("--source", to.source, "auto (the default), hardware, pebs, ibs, spe or timer")
+      ->transform(one_of({"auto", "hardware", "pebs", "ibs", "spe", "timer"}))
       ->type_name("NAME");
   app.add_flag("--no-watchpoints", to.no_watchpoints, "Never confirm a line with watchpoints");
 }
@@ -85,6 +101,7 @@ void add_sampling(CLI::App& app, Arguments& to) {
   add_selection(app, to);
   add_events(app, to);
   add_source(app, to);
+  add_uncore(app, to);
   add_roots(app, to);
 
   app.option_defaults()->group("");  // hidden: for tests and benchmarks
@@ -144,6 +161,7 @@ void define_top(CLI::App& app, Arguments& to) {
   app.footer(R"(Examples:
   linewatch top                                     # the whole machine, live
   linewatch top -p 4100 --duration 10               # one report on one process
+  linewatch top --pod shop/cart-0                   # one pod of this node
   linewatch top --since 10m                         # what the agent found before you came
   linewatch top --filter 'mem_lvl > l2, weight > 100' --sort function,level --duration 10
   linewatch top --cgroup /system.slice/db.service --duration 30 --format html -o db.html)");
@@ -154,6 +172,9 @@ void define_serve(CLI::App& app, Arguments& to) {
       ->type_name("HOST:PORT");
   add_socket(app, to, "Where `top` attaches; /run/linewatch.sock by default");
   app.add_option("--config", to.config, "YAML with these options, and views that SIGHUP reloads")
+      ->type_name("FILE");
+  app.add_option("--web-config,--web.config.file", to.web_config,
+                 "TLS and passwords, in Prometheus's format")
       ->type_name("FILE");
   add_sampling(app, to);
   app.footer(R"(Examples:
@@ -191,6 +212,7 @@ void define_list(CLI::App& app, Arguments& to) {
   add_ldlat(app, to);
   add_filter(app, to, "Count as available only the events that can serve this filter");
   add_plain_format(app, to);
+  add_uncore(app, to);
   add_roots(app, to);
   app.footer(R"(Examples:
   linewatch list                                    # the names that -e takes

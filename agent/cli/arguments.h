@@ -22,6 +22,7 @@ struct Arguments {
   std::vector<std::string> command;
   std::vector<int> pids;
   std::optional<std::string> cgroup;
+  std::optional<std::string> pod;
   std::optional<std::string> cpus;
   std::vector<std::string> filters;
   bool whole_machine = false;
@@ -35,6 +36,8 @@ struct Arguments {
   std::optional<unsigned> ldlat;
   std::optional<unsigned> frequency;
   std::optional<uint64_t> period;
+  std::vector<std::string> uncore_events;
+  std::vector<std::string> uncore_aliases;
   bool double_lines = false;
   bool no_watchpoints = false;
   std::optional<double> duration;
@@ -56,6 +59,7 @@ struct Arguments {
   std::string listen = "127.0.0.1:10064";
   std::optional<std::string> socket;
   std::optional<std::string> config;
+  std::optional<std::string> web_config;
   std::optional<double> since;  // in seconds
   bool standalone = false;
 };

@@ -58,7 +58,7 @@ Facts describe_machine(const Roots& roots) {
   }
   facts.emplace_back("sysctl", fmt::format("{}", fmt::join(settings, " ")));
   for (const std::string& name : list_directory(roots.sys + "/bus/event_source/devices")) {
-    if (!name.starts_with("cpu") && name != "ibs_op") continue;
+    if (!name.starts_with("cpu") && name != "ibs_op" && !name.starts_with("arm_spe")) continue;
     if (const auto pmu = pmu::read_pmu(roots, name)) {
       facts.emplace_back("pmu_" + name, describe_pmu(*pmu));
     }

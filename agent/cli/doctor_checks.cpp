@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "bpf/table.h"
 #include "exporters/words.h"
+#include "sys/machine.h"
 
 namespace lw::cli {
 namespace {
@@ -92,7 +94,7 @@ Seen seen_in(const Profile& profile, const ContendedLoop& loop) {
       const uint64_t samples = use.amount.samples;
       const size_t thread = use.offset / 8;
       seen.samples += samples;
-      if (use.size == 8 && ContendedLoop::is_access(use.ip)) seen.at_access += samples;
+      if ((use.size == 8 || !kIsX86) && ContendedLoop::is_access(use.ip)) seen.at_access += samples;
       if (samples && use.offset % 8 == 0 && thread < loop.cpus().size() && use.cpus.size() == 1 &&
           use.cpus[0] == loop.cpus()[thread]) {
         seen.at_own_word += samples;
@@ -121,10 +123,10 @@ Check check_instructions(const Seen& seen) {
 }
 
 Check check_hitm(const Seen& seen, const ContendedLoop& loop, const Snapshot& report) {
-  if (!(report.measured & LW_BIT(LOCAL_HITM))) return {"hitm", skipped, "this source reports none"};
+  if (!(report.measured & LW_TRANSFERS)) return {"hitm", skipped, "this source reports none"};
   if (!loop.spans_cores()) return {"hitm", skipped, "it takes two cores"};
   return check("hitm", seen.transfers >= kTransfers,
-               words::number(seen.transfers) + " of them found the line modified in another core");
+               words::number(seen.transfers) + " of them found the line in another core");
 }
 
 Check check_latency(const Snapshot& report) {

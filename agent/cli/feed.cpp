@@ -119,10 +119,11 @@ std::string socket_of(const Arguments& arguments) {
 }  // namespace
 
 Result<std::unique_ptr<Feed>> open_feed(const Arguments& arguments, Options options) {
-  const bool needs_own_events = !options.request.specs.empty() || options.request.period;
+  const bool needs_own_events =
+      !options.request.specs.empty() || options.request.period || !arguments.uncore_events.empty();
   if (needs_own_events && arguments.socket) {
     return usage_error("a view of the agent's samples has the agent's events",
-                       "Leave out -e and -c, or else --socket");
+                       "Leave out -e, -c and --uncore, or else --socket");
   }
   if (!needs_own_events && !arguments.standalone) {
     auto attached = std::make_unique<AgentFeed>(socket_of(arguments), wish_of(arguments, options));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "process/cgroup_names.h"
 #include "sys/fd.h"
 
 namespace lw::cli {
@@ -63,6 +64,7 @@ Result<Selection> selection_from(const Roots& roots, const Arguments& arguments)
     if (std::ranges::count(selection.pids, pid) == 0) selection.pids.push_back(pid);
   }
   if (arguments.cgroup) selection.cgroup = LW_TRY(find_cgroup(roots, *arguments.cgroup));
+  if (arguments.pod) selection.cgroup = LW_TRY(find_pod(roots, *arguments.pod));
   if (arguments.cpus) selection.cpus = LW_TRY(find_cpus(roots, *arguments.cpus));
   return selection;
 }
@@ -113,12 +115,17 @@ Result<Options> options_from(const Arguments& arguments) {
   filter::Expression filter = LW_TRY(filter_from(arguments.filters));
   LW_TRY(check_directory(arguments.roots.sys, "--sysfs"));
   LW_TRY(check_directory(arguments.roots.proc, "--procfs"));
-  const Roots roots{arguments.roots.sys, LW_TRY(own_proc(arguments.roots.proc))};
+  if (!arguments.roots.host.empty()) LW_TRY(check_directory(arguments.roots.host, "--hostfs"));
+  Roots roots = arguments.roots;
+  roots.proc = LW_TRY(own_proc(roots.proc));
+  pmu::UncorePlan uncore =
+      LW_TRY(pmu::plan_uncore(roots, arguments.uncore_aliases, arguments.uncore_events));
   Selection selection = LW_TRY(selection_from(roots, arguments));
   Options options{.roots = roots,
                   .selection = std::move(selection),
                   .request = request_from(arguments),
                   .filter = std::move(filter),
+                  .uncore = std::move(uncore),
                   .source = arguments.source,
                   .watchpoints = !arguments.no_watchpoints,
                   .double_lines = arguments.double_lines,

@@ -120,6 +120,7 @@ Result<int> report(const Arguments& arguments) {
   if (arguments.input == "-" && arguments.baseline == "-") {
     return usage_error("standard input can hold only one report", "Name a file for the other");
   }
+  if (arguments.pod) return usage_error("a file has no names of pods", "Select with --cgroup");
   InputFile file = LW_TRY(open_input(arguments.input.value_or("perf.data")));
   Output output = LW_TRY(Output::open(arguments));
   const snapshot::Snapshot snapshot = LW_TRY(read_any(arguments, std::move(file)));

@@ -35,7 +35,7 @@ Result<int> run(const Arguments& arguments) {
   Child child = LW_TRY(Child::fork(arguments.command, output.needs_stdout()));
   Waiter waiter = LW_TRY(Waiter::open({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}));
   LW_TRY(waiter.watch(child.pid()));
-  if (!arguments.whole_machine && arguments.pids.empty() && !arguments.cgroup) {
+  if (!arguments.whole_machine && arguments.pids.empty() && !options.selection.cgroup) {
     options.selection.pids = {child.pid()};
     options.selection.pids_await_exec = true;
   }

@@ -67,6 +67,15 @@ inline CLI::Validator time_up_to(unsigned most_minutes) {
   return {check, ""};
 }
 
+inline CLI::Validator pod_name() {
+  const auto check = [](std::string& text) -> std::string {
+    text = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+    if (std::ranges::count(text, '/') == 1 && text.front() != '/' && text.back() != '/') return {};
+    return fmt::format("\"{}\" is not NAMESPACE/NAME, such as default/web-0", text);
+  };
+  return {check, ""};
+}
+
 inline CLI::Validator sort_key() {
   const auto check = [](std::string& text) -> std::string {
     // As `perf mem report` spells them.

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "daemon/control.h"
+#include "daemon/listener.h"
 #include "daemon/metrics_server.h"
 #include "daemon/named_views.h"
+#include "daemon/privileges.h"
 #include "daemon/protocol.h"
 #include "exporters/untrusted.h"
 #include "sys/usage.h"
@@ -31,14 +33,18 @@ class Agent {
   }
 
   Result<> run(Waiter& waiter) {
-    metrics_ = LW_TRY(MetricsServer::start(settings_.listen));
-    LW_TRY(open_socket(waiter));
+    LW_TRY(start_servers(waiter));
+    uncore_ = std::make_shared<Uncore>(settings_.options.uncore.events);
     Every publishing(kPublishing);
     for (bool first = true;; first = false) {
       if (!pipeline_ && retries_.due(Clock::now())) LW_TRY(start_sampling(first));
-      say_once(level_enum::info, "metrics are at http://" + metrics_->address() + "/metrics");
+      say_once(level_enum::info, fmt::format("metrics are at {}://{}/metrics",
+                                             has_tls_ ? "https" : "http", metrics_->address()));
       if (control_) control_->work();
-      if (publishing.due(Clock::now())) publish();
+      if (publishing.due(Clock::now())) {
+        follow_web_config();
+        publish();
+      }
       const Time next = publishing.next();
       pipeline_ ? pipeline_->run_until(next, waiter.fd()) : waiter.wait_until(next);
       while (const auto signal = waiter.next_signal()) {
@@ -57,22 +63,48 @@ class Agent {
     if (said_.insert(text).second) say(level, text);
   }
 
-  // A second agent, or one with a read-only /run, is still of use without the usual socket.
-  Result<> open_socket(Waiter& waiter) {
-    auto started =
-        ControlServer::start(settings_.socket.value_or(protocol::kDefaultSocket), pipeline_);
-    if (!started && settings_.socket) return started.error();
-    if (!started) {
-      say(level_enum::warn, "`linewatch top` cannot attach: " + started.error().text());
+  // A low port or a path may take a capability, and threads would keep theirs.
+  Result<> start_servers(Waiter& waiter) {
+    WebConfig config;
+    if (settings_.web_config) config = LW_TRY(web_config_.emplace(*settings_.web_config).read());
+    has_tls_ = config.tls != nullptr;
+    has_passwords_ = config.passwords->has_users();
+    Fd port = LW_TRY(open_listener(settings_.listen));
+    const std::string path = settings_.socket.value_or(protocol::kDefaultSocket);
+    Result<Fd> socket = open_local_listener(path);
+    if (!socket && settings_.socket) return socket.error();
+    LW_TRY(drop_privileges(settings_.options.roots));
+
+    metrics_ = std::make_unique<MetricsServer>(std::move(port), std::move(config));
+    // A second agent, or one with a read-only /run, is still of use without the usual socket.
+    if (!socket) {
+      say(level_enum::warn, "`linewatch top` cannot attach: " + socket.error().text());
       return {};
     }
-    control_ = std::move(*started);
+    control_ = std::make_unique<ControlServer>(path, std::move(*socket), pipeline_);
     return waiter.add(control_->fd());
+  }
+
+  // Certificates are renewed in place, with no signal. A file that is caught half written must not
+  // open the port to all.
+  void follow_web_config() {
+    if (!web_config_ || !web_config_->has_changed()) return;
+    Result<WebConfig> config = web_config_->read();
+    if (config &&
+        (has_tls_ != (config->tls != nullptr) || has_passwords_ > config->passwords->has_users())) {
+      config = Error{"turning TLS on or off, or passwords off, takes a restart"};
+    }
+    web_config_loaded_ = config.has_value();
+    if (!config)
+      return say(level_enum::err, "keeping the old web config: " + config.error().text());
+    has_passwords_ = config->passwords->has_users();
+    metrics_->configure(std::move(*config));
+    say(level_enum::info, "reloaded the web config");
   }
 
   Result<> start_sampling(bool first) {
     tried_.clear();
-    auto started = Pipeline::start(settings_.options, tried_);
+    auto started = Pipeline::start(settings_.options, tried_, uncore_);
     if (!started && started.error().usage) return started.error();
     if (!started) {
       say_once(level_enum::err, "not sampling: " + started.error().text());
@@ -111,11 +143,15 @@ class Agent {
 
   void publish() {
     auto latest = std::make_shared<snapshot::Snapshot>(
-        pipeline_ ? pipeline_->counters() : snapshot::Snapshot{.sources = tried_});
+        pipeline_ ? pipeline_->counters()
+                  : snapshot::Snapshot{
+                        .uncore = uncore_->read(), .sources = tried_, .notes = uncore_->notes()});
     for (const std::string& note : latest->notes) say_once(level_enum::warn, note);
     latest->agent.cpu_seconds = to_seconds(process_cpu_time());
     latest->agent.resident_bytes = resident_bytes();
     latest->agent.config_loaded = config_loaded_;
+    if (web_config_)
+      latest->agent.config_loaded = config_loaded_.value_or(true) && web_config_loaded_;
     latest->agent.kernel_rate_limit = sample_rate_limit(settings_.options.roots);
     metrics_->publish(std::move(latest));
   }
@@ -123,6 +159,11 @@ class Agent {
   AgentSettings settings_;
   std::function<Result<AgentSettings>()> load_;
   std::optional<bool> config_loaded_;
+  std::optional<WebConfigFile> web_config_;
+  bool web_config_loaded_ = true;
+  bool has_tls_ = false;
+  bool has_passwords_ = false;
+  std::shared_ptr<Uncore> uncore_;
   spdlog::logger log_{"linewatch", std::make_shared<spdlog::sinks::stderr_sink_st>()};
   std::set<std::string> said_;
   std::vector<snapshot::SourceStatus> tried_;

@@ -23,6 +23,7 @@ struct AgentSettings {
   Options options;
   std::string listen;
   std::optional<std::string> socket;
+  std::optional<std::string> web_config;
   bool has_config = false;
   std::vector<NamedView> views;
   std::map<std::string, std::vector<std::string>> keys;  // the rest of the file, as it spells it

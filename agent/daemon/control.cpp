@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "daemon/listener.h"
 #include "daemon/wishes.h"
 #include "exporters/json.h"
 
@@ -88,12 +87,6 @@ bool is_root(int connection) {
 }
 
 }  // namespace
-
-Result<std::unique_ptr<ControlServer>> ControlServer::start(
-    const std::string& path, const std::unique_ptr<Pipeline>& pipeline) {
-  Fd listener = LW_TRY(open_local_listener(path));
-  return std::unique_ptr<ControlServer>(new ControlServer(path, std::move(listener), pipeline));
-}
 
 ControlServer::ControlServer(std::string path, Fd listener,
                              const std::unique_ptr<Pipeline>& pipeline)

@@ -12,9 +12,9 @@ namespace lw {
 // The control socket, over which root adds views to the agent's pipeline. See protocol.h.
 class ControlServer {
  public:
-  // `pipeline` is null while the agent has no source, and is touched only in `work`.
-  static Result<std::unique_ptr<ControlServer>> start(const std::string& path,
-                                                      const std::unique_ptr<Pipeline>& pipeline);
+  // `listener` is at `path`. `pipeline` is null while the agent has no source, and is touched only
+  // in `work`.
+  ControlServer(std::string path, Fd listener, const std::unique_ptr<Pipeline>& pipeline);
   // Removes the socket.
   ~ControlServer();
 
@@ -24,8 +24,6 @@ class ControlServer {
   void work() { mailbox_.run_jobs(); }
 
  private:
-  ControlServer(std::string path, Fd listener, const std::unique_ptr<Pipeline>& pipeline);
-
   std::string path_;
   Mailbox mailbox_;
   HttpServer server_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "daemon/http.h"
+#include "daemon/web_config.h"
 #include "snapshot/snapshot.h"
 
 namespace lw {
@@ -12,14 +13,15 @@ namespace lw {
 // Answers /metrics, /healthz and /readyz.
 class MetricsServer {
  public:
-  // `listen` is as for open_listener.
-  static Result<std::unique_ptr<MetricsServer>> start(const std::string& listen);
+  explicit MetricsServer(Fd listener, WebConfig config = {});
 
   // The numeric address and the port in use.
   [[nodiscard]] const std::string& address() const { return address_; }
 
   // For any thread. It never waits for a scrape.
   void publish(std::shared_ptr<const snapshot::Snapshot> snapshot);
+  // For the connections to come.
+  void configure(WebConfig config);
 
  private:
   // A snapshot, rendered by the first scrape that wants it.
@@ -29,12 +31,13 @@ class MetricsServer {
     std::string text;
   };
 
-  explicit MetricsServer(Fd listener);
-  HttpResponse answer(const HttpRequest& request);
+  WebConfig config();
+  HttpResponse answer(const HttpRequest& request, Passwords& passwords);
 
   std::string address_;
   std::mutex mutex_;
   std::shared_ptr<Page> page_;
+  WebConfig config_;
   HttpServer server_;  // last, so that its threads have ended before the rest goes
 };
 

@@ -73,7 +73,7 @@ Result<snapshot::Snapshot> history_for(const protocol::Wish& wish, Pipeline& pip
   snapshot::Snapshot report = pipeline.history(from_seconds(wish.since_seconds), wish.pids);
   const auto in_cgroup = [&](const std::string& path) { return is_within(path, wish.cgroup); };
   std::erase_if(report.findings, [&](const snapshot::Finding& finding) {
-    return !wish.cgroup.empty() && std::ranges::none_of(finding.workloads, in_cgroup);
+    return !wish.cgroup.empty() && std::ranges::none_of(finding.cgroups, in_cgroup);
   });
   sort_findings(report, wish.report.sort);
   report.notes.push_back(fmt::format(

@@ -25,6 +25,30 @@ constexpr std::pair<unsigned, std::string_view> kFieldNames[] = {
 
 using CgroupIds = std::map<std::string, std::vector<uint64_t>>;
 
+// What a case stands for: a name or pattern of each kind, or none.
+struct Case {
+  std::string_view symbol;
+  std::string_view pod;
+  std::string_view pod_namespace;
+};
+
+// Whether all that `name` stands for fits the pattern.
+bool fits(std::string_view name, std::string_view pattern) {
+  if (name.empty() || !pattern.ends_with('*')) return !name.empty() && name == pattern;
+  return name.substr(0, name.size() - name.ends_with('*'))
+      .starts_with(pattern.substr(0, pattern.size() - 1));
+}
+
+// One more than the index of the narrowest pattern that fits; 0 for none. It tells of all the
+// others.
+size_t narrowest(std::string_view name, const std::vector<std::string>& patterns) {
+  size_t best = 0;
+  for (size_t i = 0; i < patterns.size(); ++i) {
+    if (fits(name, patterns[i]) && (!best || fits(patterns[i], patterns[best - 1]))) best = i + 1;
+  }
+  return best;
+}
+
 struct Exits {
   uint16_t if_true;
   uint16_t if_false;
@@ -36,7 +60,7 @@ struct Exits {
 // where its part begins.
 class Emitter {
  public:
-  Emitter(const CgroupIds& cgroups, std::string_view symbol) : cgroups_(cgroups), symbol_(symbol) {}
+  Emitter(const CgroupIds& cgroups, Case known) : cgroups_(cgroups), known_(known) {}
 
   lw_program run(const Node& root) && {
     program_.start = node(root, {LW_KEEP, LW_DROP});
@@ -120,7 +144,10 @@ class Emitter {
 
   uint16_t comparison(const Comparison& leaf, Exits exits) {
     const Term& term = *leaf.term;
-    if (term.type == Type::symbol) return leaf.name == symbol_ ? exits.if_true : exits.if_false;
+    const auto decided = [&](bool holds) { return holds ? exits.if_true : exits.if_false; };
+    if (term.type == Type::symbol) return decided(leaf.name == known_.symbol);
+    if (term.type == Type::pod) return decided(fits(known_.pod, leaf.name));
+    if (term.type == Type::pod_namespace) return decided(fits(known_.pod_namespace, leaf.name));
     if (term.type == Type::comm) return comm(leaf.name, exits);
     if (!leaf.name.empty()) {
       for (const uint64_t id : cgroups_.at(leaf.name)) {
@@ -140,7 +167,7 @@ class Emitter {
   }
 
   const CgroupIds& cgroups_;
-  std::string_view symbol_;
+  Case known_;
   lw_program program_{};
   uint16_t size_ = 0;
 };
@@ -159,8 +186,10 @@ struct Survey {
     const Term& term = *leaf.term;
     LW_TRY(check(leaf));
     compiled.facts |= 1U << term.fact;
-    if (term.type == Type::symbol && !std::ranges::count(compiled.symbols, leaf.name)) {
-      compiled.symbols.push_back(leaf.name);
+    for (const auto& [type, names] : {std::pair{Type::symbol, &compiled.symbols},
+                                      {Type::pod, &compiled.pods},
+                                      {Type::pod_namespace, &compiled.namespaces}}) {
+      if (term.type == type && !std::ranges::count(*names, leaf.name)) names->push_back(leaf.name);
     }
     if (term.type != Type::cgroup || leaf.name.empty()) return {};
     std::vector<uint64_t>& ids = cgroups[leaf.name] = origin.cgroup_ids(leaf.name);
@@ -180,6 +209,9 @@ struct Survey {
                       fmt::format("{} reports no {}, which {} needs", origin.name, what, term.name),
                       origin.field_fix);
     }
+    if (!origin.has_pods && (term.type == Type::pod || term.type == Type::pod_namespace)) {
+      return error_at(text, leaf.at, origin.name + " has no names of pods", "Select by cgroup");
+    }
     if (origin.facts >> term.fact & 1) return {};
     return error_at(text, leaf.at,
                     fmt::format("{} has no {} in its samples", origin.name, term.name),
@@ -194,25 +226,36 @@ void set_comm(lw_task& task, std::string_view name) {
   name.copy(reinterpret_cast<char*>(task.comm), kCommBytes);
 }
 
+size_t Compiled::first_case(std::string_view pod_namespace, std::string_view pod) const {
+  return (narrowest(pod_namespace, namespaces) * (pods.size() + 1) + narrowest(pod, pods)) *
+         (symbols.size() + 1);
+}
+
 Result<Compiled> compile(const Expression& expression, const Origin& origin) {
   Survey survey{expression.text, origin};
   LW_TRY(survey.visit(expression.root));
   Compiled& compiled = survey.compiled;
   std::vector<lw_program>& programs = compiled.programs;
-  for (size_t i = 0; i <= compiled.symbols.size(); ++i) {
-    const std::string symbol = i ? compiled.symbols[i - 1] : "";
-    const lw_program program = Emitter(survey.cgroups, symbol).run(expression.root);
+  const size_t count =
+      (compiled.symbols.size() + 1) * (compiled.pods.size() + 1) * (compiled.namespaces.size() + 1);
+  for (size_t i = 0; i < count; ++i) {
+    size_t rest = i;
+    const auto next = [&](const std::vector<std::string>& names) {
+      const size_t digit = std::exchange(rest, rest / (names.size() + 1)) % (names.size() + 1);
+      return digit ? std::string_view(names[digit - 1]) : std::string_view();
+    };
+    const Case one{next(compiled.symbols), next(compiled.pods), next(compiled.namespaces)};
+    const lw_program program = Emitter(survey.cgroups, one).run(expression.root);
     const auto known = std::ranges::find_if(programs, [&](const lw_program& other) {
       return std::memcmp(&other, &program, sizeof(program)) == 0;
     });
     compiled.cases.push_back(known - programs.begin());
     if (known == programs.end()) programs.push_back(program);
-  }
-  if (programs.size() - std::ranges::count_if(programs, is_constant) > kMaxPrograms) {
+    if (programs.size() - std::ranges::count_if(programs, is_constant) <= kMaxPrograms) continue;
     return usage_error(
-        fmt::format("the filter has more than {} different conditions for its symbols",
+        fmt::format("the filter has more than {} different conditions for its symbols and pods",
                     kMaxPrograms),
-        "Give symbols one condition together, as in symbol in (a, b, c) && mem_op == store");
+        "Give them one condition together, as in symbol in (a, b, c) && mem_op == store");
   }
   return std::move(compiled);
 }

@@ -24,6 +24,7 @@ struct Origin {
   uint32_t facts = kLiveFacts;
   std::string field_fix;  // what to do about a missing field
   std::string fact_fix;
+  bool has_pods = true;
   // The ids that samples from a cgroup may carry; none if there is no such cgroup.
   std::function<std::vector<uint64_t>(const std::string& path)> cgroup_ids;
 };
@@ -31,13 +32,22 @@ struct Origin {
 // With more, eight views and the agent's own filter would not fit the slots.
 inline constexpr size_t kMaxPrograms = 3;
 
-// The kernel cannot know where a process has a global. So a filter has one case for the samples
-// in none of its symbols, and one more for each symbol.
+// The kernel knows neither where a process has a global nor what its pod is called. So a filter has
+// a case for each symbol, pod and namespace that it names, and for none of them, in every
+// combination.
 struct Compiled {
   std::vector<std::string> symbols;
+  // Names, and prefixes that end in *.
+  std::vector<std::string> pods;
+  std::vector<std::string> namespaces;
   std::vector<lw_program> programs;  // no two alike
-  std::vector<size_t> cases;         // indexes of programs; [i + 1] is for symbols[i]
-  uint32_t facts = 0;                // those that it reads
+  // Indexes of programs. From a workload's first case on, [i + 1] is for symbols[i].
+  std::vector<size_t> cases;
+  uint32_t facts = 0;  // those that it reads
+
+  [[nodiscard]] bool names_workloads() const { return !pods.empty() || !namespaces.empty(); }
+  // Both names are empty outside a pod.
+  [[nodiscard]] size_t first_case(std::string_view pod_namespace, std::string_view pod) const;
 
   // `values` has LW_FACTS words.
   [[nodiscard]] bool keeps(const __u64* values, size_t symbol_case = 0) const {

@@ -55,7 +55,19 @@ Node negated(Node node) {
 }
 
 bool takes_names(const Term& term) {
-  return term.type == Type::comm || term.type == Type::cgroup || term.type == Type::symbol;
+  return term.type != Type::number && term.type != Type::flags && term.type != Type::level;
+}
+
+// Its names are in lower case, and NAMESPACE/POD says two things.
+Node in_kubernetes(Comparison made) {
+  absl::AsciiStrToLower(&made.name);
+  const size_t slash = made.term->type == Type::pod ? made.name.find('/') : std::string::npos;
+  if (slash == std::string::npos) return {.kind = Node::leaf, .comparison = std::move(made)};
+  Node both{.children = {2, Node{.kind = Node::leaf, .comparison = made}}};
+  both.children[0].comparison.term = &*std::ranges::find(terms(), Type::pod_namespace, &Term::type);
+  both.children[0].comparison.name = made.name.substr(0, slash);
+  both.children[1].comparison.name = made.name.substr(slash + 1);
+  return both;
 }
 
 class Parser {
@@ -168,6 +180,7 @@ class Parser {
     const bool numeric = !next.empty() && absl::ascii_isdigit(next[0]);
     if (takes_names(term) && !(numeric && term.type == Type::cgroup)) {
       made.name = LW_TRY(name());
+      if (term.type == Type::pod || term.type == Type::pod_namespace) return in_kubernetes(made);
     } else if (numeric) {
       made.value = LW_TRY(number());
       if (listed) LW_TRY(range(made));

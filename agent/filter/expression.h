@@ -22,8 +22,9 @@ struct Comparison {
   const Constant* constant = nullptr;  // if the value was one
   uint64_t value = 0;
   uint64_t last = 0;  // of `within`, included
-  std::string name;   // the value of comm, symbol, and cgroup unless that is a number
-  size_t at = 0;      // where the term stands in the text
+  std::string
+      name;       // the value of comm, symbol, pod, namespace, and cgroup unless that is a number
+  size_t at = 0;  // where the term stands in the text
 };
 
 struct Node {

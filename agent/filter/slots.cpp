@@ -26,6 +26,7 @@ void Slots::demand(bool strict, bool detailed) {
 
 Result<Loaded> Loaded::load(Slots& slots, const Compiled& compiled) {
   Loaded loaded(slots);
+  loaded.symbol_cases_ = compiled.symbols.size() + 1;
   std::vector<uint64_t> bits;
   for (const lw_program& program : compiled.programs) {
     if (is_constant(program)) {
@@ -48,7 +49,10 @@ Result<Loaded> Loaded::load(Slots& slots, const Compiled& compiled) {
 }
 
 Loaded::Loaded(Loaded&& other) noexcept
-    : slots_(other.slots_), held_(std::exchange(other.held_, 0)), cases_(std::move(other.cases_)) {}
+    : slots_(other.slots_),
+      held_(std::exchange(other.held_, 0)),
+      symbol_cases_(other.symbol_cases_),
+      cases_(std::move(other.cases_)) {}
 
 Loaded::~Loaded() {
   std::atomic_ref(slots_.state_.loaded) &= ~held_;
@@ -62,15 +66,24 @@ void Loaded::rewrite(const Compiled& compiled) {
 }
 
 bool Loaded::is_decided() const {
-  return std::ranges::count(cases_, cases_[0]) == std::ssize(cases_);
+  for (size_t i = 0; i < cases_.size(); ++i) {
+    if (cases_[i] != cases_[i - i % symbol_cases_]) return false;
+  }
+  return true;
 }
 
-bool Loaded::may_keep(uint32_t slots) const {
-  return std::ranges::any_of(cases_, [&](uint64_t bit) { return (slots | kEverySample) & bit; });
+bool Loaded::keeps_without_slots() const {
+  return std::ranges::count(cases_, kEverySample) > 0;
 }
 
-bool Loaded::surely_keeps(uint32_t slots) const {
-  return std::ranges::all_of(cases_, [&](uint64_t bit) { return (slots | kEverySample) & bit; });
+bool Loaded::may_keep(uint32_t slots, size_t first_case) const {
+  return std::ranges::any_of(std::span(cases_).subspan(first_case, symbol_cases_),
+                             [&](uint64_t bit) { return (slots | kEverySample) & bit; });
+}
+
+bool Loaded::surely_keeps(uint32_t slots, size_t first_case) const {
+  return std::ranges::all_of(std::span(cases_).subspan(first_case, symbol_cases_),
+                             [&](uint64_t bit) { return (slots | kEverySample) & bit; });
 }
 
 }  // namespace lw::filter

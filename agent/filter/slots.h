@@ -40,12 +40,15 @@ class Loaded {
   void rewrite(const Compiled& compiled);
 
   // These take the slots that kept a sample. A case is as in Compiled.
-  [[nodiscard]] bool keeps(uint32_t slots, size_t symbol_case) const {
-    return (slots | kEverySample) & cases_[symbol_case];
+  [[nodiscard]] bool keeps(uint32_t slots, size_t which_case) const {
+    return (slots | kEverySample) & cases_[which_case];
   }
-  [[nodiscard]] bool may_keep(uint32_t slots) const;
-  [[nodiscard]] bool surely_keeps(uint32_t slots) const;
-  // Whether slots alone always decide, whatever symbol a sample is in.
+  // In one workload, whatever symbol a sample is in.
+  [[nodiscard]] bool may_keep(uint32_t slots, size_t first_case = 0) const;
+  [[nodiscard]] bool surely_keeps(uint32_t slots, size_t first_case = 0) const;
+  // Whether some sample is kept that no slot keeps.
+  [[nodiscard]] bool keeps_without_slots() const;
+  // Whether a sample's symbol never matters.
   [[nodiscard]] bool is_decided() const;
 
  private:
@@ -55,6 +58,7 @@ class Loaded {
 
   Slots& slots_;
   uint32_t held_ = 0;
+  size_t symbol_cases_ = 1;
   std::vector<uint64_t> cases_;  // a slot's bit, kEverySample, or 0
 };
 

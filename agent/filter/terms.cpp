@@ -37,6 +37,8 @@ constexpr Term kTerms[] = {
     {"gid", number, LW_F_OWNER, 32, 32},
     {"comm", comm, LW_F_COMM},
     {"cgroup", cgroup, LW_F_CGROUP},
+    {"pod", pod, LW_F_CGROUP},
+    {"namespace", pod_namespace, LW_F_CGROUP},
     {"symbol", symbol, LW_F_ADDR},
     {"weight", number, LW_F_WEIGHT, 0, 64, LW_HAS_LATENCY},
     {"weight1", number, LW_F_WEIGHT, 0, 64, LW_HAS_LATENCY},

@@ -16,6 +16,8 @@ enum class Type {
   comm,
   cgroup,
   symbol,
+  pod,
+  pod_namespace,
 };
 
 struct Constant {

@@ -5,20 +5,21 @@
 #include <algorithm>
 
 #include "sources/refusal.h"
+#include "sys/machine.h"
 
 namespace lw {
 namespace {
 
 // Samples a second for each CPU and event. Primes, so as not to beat with periodic work. A timer
-// interrupt costs up to 20 µs in a VM, and a PMU's NMI a few.
+// interrupt costs up to 40 µs in a VM, and a PMU's NMI a few.
 struct Rates {
   unsigned always_on;
   unsigned on_demand;
 };
-constexpr Rates kTimerRates{97, 401};
+constexpr Rates kTimerRates{47, 401};
 constexpr Rates kHardwareRates{251, 1999};
 
-Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bool timer,
+Result<ChosenSource> open(const Options& options, CgroupNames& cgroups, bool timer,
                           std::string& name) {
   ChosenSource chosen;
   pmu::Request request = options.request;
@@ -33,13 +34,15 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
   }
 
   pmu::Plan plan = LW_TRY(timer ? plan_timer(request) : pmu::plan(options.roots, request));
-  if ((name == "pebs" || name == "ibs") && name != plan.source) {
+  if (name != "hardware" && name != plan.source) {
     return Error{.message = fmt::format("this machine has {}, not {}", plan.source, name),
                  .fix = "Use --source auto",
                  .code = ENODEV};
   }
   name = plan.source;
   const auto is_at_the_rate = [&](const pmu::Event& event) {
+    if (event.is_trace)
+      return event.attr.sample_period == pmu::period_for(event, request.frequency);
     return event.attr.freq && event.attr.sample_freq == request.frequency;
   };
   chosen.frequency = std::ranges::all_of(plan.events, is_at_the_rate) ? request.frequency : 0;
@@ -56,8 +59,7 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
   chosen.source = LW_TRY(Source::open({.roots = options.roots,
                                        .selection = options.selection,
                                        .plan = std::move(plan),
-                                       .use_v2 = cgroups.v2().has_value(),
-                                       .v1_hierarchy = cgroups.v1() ? cgroups.v1()->id : 0,
+                                       .cgroups = cgroups,
                                        .watchpoints = options.watchpoints,
                                        .least_cpus = options.least_cpus}));
   return chosen;
@@ -65,7 +67,7 @@ Result<ChosenSource> open(const Options& options, const CgroupNames& cgroups, bo
 
 }  // namespace
 
-Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cgroups,
+Result<ChosenSource> choose_source(const Options& options, CgroupNames& cgroups,
                                    std::vector<snapshot::SourceStatus>& tried) {
   const auto attempt = [&](std::string name) {
     Result<ChosenSource> chosen = open(options, cgroups, name == "timer", name);
@@ -82,7 +84,7 @@ Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cg
 
   Result<ChosenSource> hardware = attempt("hardware");
   const bool needs_hardware = !options.request.specs.empty() || options.request.ldlat;
-  if (hardware || hardware.error().usage || needs_hardware) return hardware;
+  if (hardware || hardware.error().usage || needs_hardware || !kIsX86) return hardware;
   return attempt("timer");
 }
 

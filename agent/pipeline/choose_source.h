@@ -17,7 +17,7 @@ struct ChosenSource {
 };
 
 // Opens the best source that the options allow. `tried` gets one entry for each attempt.
-Result<ChosenSource> choose_source(const Options& options, const CgroupNames& cgroups,
+Result<ChosenSource> choose_source(const Options& options, CgroupNames& cgroups,
                                    std::vector<snapshot::SourceStatus>& tried);
 
 }  // namespace lw

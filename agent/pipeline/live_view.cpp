@@ -135,6 +135,7 @@ void LiveView::add_counters(snapshot::Snapshot& snapshot, const Progress& now) c
     snapshot.events[i].enabled_seconds = double(own.readings[i].enabled_ns) / 1e9;
     snapshot.events[i].running_seconds = double(own.readings[i].running_ns) / 1e9;
   }
+  snapshot.uncore = own.uncore;
   ledger_.copy_to(snapshot);
 
   snapshot::Accounting& accounting = snapshot.accounting = own.accounting;
@@ -157,13 +158,16 @@ void LiveView::add_counters(snapshot::Snapshot& snapshot, const Progress& now) c
 }
 
 FindingContext LiveView::finding_context() const {
-  return {.total_weight = profile_.total(),
-          .line_size = profile_.line_size(),
-          .fields = parts_.source.fields(),
-          .nodes = numa_nodes(parts_.options.roots),
-          .thread_name = [&](Process& process,
-                             int tid) { return parts_.tracker.thread_name(process, tid); },
-          .workload = [&](uint64_t cgroup, int pid) { return parts_.cgroups.path(cgroup, pid); }};
+  return {
+      .total_weight = profile_.total(),
+      .line_size = profile_.line_size(),
+      .fields = parts_.source.fields(),
+      .nodes = numa_nodes(parts_.options.roots),
+      .thread_name = [&](Process& process,
+                         int tid) { return parts_.tracker.thread_name(process, tid); },
+      .workload = [&](uint64_t cgroup,
+                      int pid) { return parts_.cgroups.workload(cgroup, pid).name; },
+      .cgroup_path = [&](uint64_t cgroup, int pid) { return parts_.cgroups.path(cgroup, pid); }};
 }
 
 bool LiveView::add_findings(snapshot::Snapshot& snapshot,

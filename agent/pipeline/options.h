@@ -5,6 +5,7 @@
 
 #include "filter/expression.h"
 #include "pmu/events.h"
+#include "pmu/uncore.h"
 #include "snapshot/view.h"
 #include "sources/scope.h"
 #include "sys/clock.h"
@@ -17,7 +18,8 @@ struct Options {
   Selection selection;
   pmu::Request request;  // a frequency of 0 takes the default
   filter::Expression filter;
-  std::string source = "auto";  // or "hardware", "pebs", "ibs", "timer"
+  pmu::UncorePlan uncore;
+  std::string source = "auto";  // or "hardware", "pebs", "ibs", "spe", "timer"
   bool always_on = false;       // the agent: sample slowly, hold a budget, forget the past
   bool watchpoints = true;
   bool double_lines = false;

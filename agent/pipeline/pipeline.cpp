@@ -8,6 +8,7 @@
 
 #include "snapshot/report.h"
 #include "sources/kernel_traits.h"
+#include "sys/machine.h"
 #include "sys/usage.h"
 #include "sys/waiter.h"
 
@@ -39,25 +40,30 @@ Duration drain_interval(const Options& options, unsigned frequency, size_t event
 }  // namespace
 
 Result<std::unique_ptr<Pipeline>> Pipeline::start(Options options,
-                                                  std::vector<snapshot::SourceStatus>& tried) {
+                                                  std::vector<snapshot::SourceStatus>& tried,
+                                                  std::shared_ptr<Uncore> uncore) {
   allow_many_files();
-  CgroupNames cgroups(options.roots, options.selection.cgroup);
+  options.watchpoints &= kIsX86;
+  auto cgroups = std::make_unique<CgroupNames>(options.roots, options.selection.cgroup);
   // A process may exit with its first samples, and its mappings may change before them.
   Tracker tracker(options.roots.proc);
   if (!options.selection.pids_await_exec) {
     for (const int pid : options.selection.pids) tracker.adopt(pid);
   }
-  ChosenSource chosen = LW_TRY(choose_source(options, cgroups, tried));
+  ChosenSource chosen = LW_TRY(choose_source(options, *cgroups, tried));
   tracker.distrust();
   std::unique_ptr<Pipeline> pipeline(new Pipeline(std::move(options), std::move(cgroups),
                                                   std::move(tracker), std::move(chosen), tried));
+  if (!uncore) uncore = std::make_shared<Uncore>(pipeline->options_.uncore.events);
+  pipeline->uncore_ = uncore;
+  std::ranges::copy(uncore->notes(), std::back_inserter(pipeline->notes_));
   LW_TRY(pipeline->open_view(first_spec(pipeline->options_)))->resume({});
   pipeline->serve_views();
   return pipeline;
 }
 
-Pipeline::Pipeline(Options options, CgroupNames cgroups, Tracker tracker, ChosenSource chosen,
-                   std::vector<snapshot::SourceStatus> tried)
+Pipeline::Pipeline(Options options, std::unique_ptr<CgroupNames> cgroups, Tracker tracker,
+                   ChosenSource chosen, std::vector<snapshot::SourceStatus> tried)
     : options_(std::move(options)),
       cgroups_(std::move(cgroups)),
       source_(std::move(chosen.source)),
@@ -85,7 +91,7 @@ filter::Origin Pipeline::origin(bool standing) const {
                                            : "`linewatch list` shows the events that -e can choose",
           .fact_fix = "Give that filter to `perf record`, and the file to `linewatch report`",
           .cgroup_ids = [this, standing](const std::string& path) {
-            const std::vector<uint64_t> ids = cgroups_.ids(path);
+            const std::vector<uint64_t> ids = cgroups_->ids(path);
             // The agent may start before a service does. No sample has the id 0.
             return ids.empty() && standing ? std::vector<uint64_t>{0} : ids;
           }};
@@ -100,7 +106,7 @@ Result<LiveView*> Pipeline::open_view(ViewSpec spec) {
   const LiveView::Parts parts{options_,
                               *source_,
                               tracker_,
-                              cgroups_,
+                              *cgroups_,
                               names_,
                               origin(spec.standing),
                               spec.standing ? standing_probes_ : other_probes_,
@@ -110,7 +116,7 @@ Result<LiveView*> Pipeline::open_view(ViewSpec spec) {
 }
 
 bool Pipeline::knows_cgroup(const std::string& path) const {
-  return !cgroups_.ids(path).empty();
+  return !cgroups_->ids(path).empty();
 }
 
 Result<LiveView*> Pipeline::add_view(ViewSpec spec) {
@@ -149,6 +155,7 @@ Governor::Spent Pipeline::spent() const {
 
 void Pipeline::change_rate(std::optional<unsigned> hertz) {
   if (!hertz) return;
+  if (source_->is_trace()) drain();  // its records do not tell their period
   read_events();
   source_->event_set().set_frequency(*hertz);
   tick_period_ = 1'000'000'000 / *hertz;
@@ -165,20 +172,17 @@ void Pipeline::serve_views() {
       std::ranges::any_of(views_, [](const auto& view) { return view->sieve().needs_detail(); }));
 }
 
-void Pipeline::drain_side_band() {
-  EventSet& events = source_->event_set();
-  std::vector<TaskChange> changes = events.drain();
-  std::ranges::stable_sort(changes, {}, &TaskChange::time);
+void Pipeline::follow(std::vector<TaskChange> changes) {
+  const EventSet& events = source_->event_set();
   for (const auto& view : views_) view->sieve().follow(changes);
   tracker_.add(std::move(changes));
   if (lost_records_ != events.notices().lost_records) tracker_.distrust();
   lost_records_ = events.notices().lost_records;
 }
 
-// Samples first: whatever a process did before one of them is then sure to be in the side band.
 std::vector<Trap> Pipeline::drain() {
   Batch batch = source_->drain();
-  drain_side_band();
+  follow(std::move(batch.changes));
   for (const auto& view : views_) {
     view->release();
     for (const lw_row& row : batch.rows) view->add(row);
@@ -211,7 +215,7 @@ void Pipeline::maintain(Time now) {
   if (events.follow_hotplug()) tracker_.distrust();
   if (!first_view().spec().half_life || !reviews_.due(now)) return;
 
-  cgroups_.sweep();
+  cgroups_->sweep();
   for (const auto& view : views_) view->review(now);
   read_events();
   change_rate(rate_.review(spent(), events.sampled_cpus()));
@@ -256,16 +260,20 @@ Progress Pipeline::progress() const {
   const EventSet::Notices& notices = source_->event_set().notices();
   snapshot::Accounting accounting{.taken = fates.taken + notices.bypassed,
                                   .filtered = fates.filtered,
-                                  .throttles = notices.throttles,
+                                  .throttles = notices.throttles + fates.overflows,
+                                  .collisions = fates.collisions,
+                                  .process_records = notices.records,
                                   .lost_process_records = notices.lost_records};
   if (source_->is_timer()) {
     accounting.lost = {{"ring_full", fates.ring_full}, {"watchpoint_burst", fates.during_burst}};
     accounting.expected = uint64_t(expected_ticks_);
+  } else if (source_->is_trace()) {
+    accounting.lost = {{"damaged", fates.damaged}};
   } else {
     accounting.lost = {{"table_full", fates.table_full}, {"bypassed_bpf", notices.bypassed}};
     accounting.evicted["kernel"] = fates.evicted;
   }
-  return {Clock::now() - started_, std::move(accounting), readings_};
+  return {Clock::now() - started_, std::move(accounting), readings_, uncore_->read()};
 }
 
 snapshot::Snapshot Pipeline::counters_of(const LiveView& view, const Progress& now) const {
@@ -280,6 +288,7 @@ snapshot::Snapshot Pipeline::counters_of(const LiveView& view, const Progress& n
                                .sample_rate = rate_.hertz()});
     snapshot.measured |= snapshot.events.back().measured;
   }
+  cgroups_->add_notes(snapshot.notes);
   view.add_counters(snapshot, now);
   snapshot.agent = {.kernel_bytes = source_->kernel_bytes(),
                     .sampled_cpus = source_->event_set().sampled_cpus(),

@@ -8,6 +8,7 @@
 #include "pipeline/live_view.h"
 #include "pipeline/options.h"
 #include "pipeline/rate.h"
+#include "pipeline/uncore.h"
 #include "snapshot/snapshot.h"
 
 namespace lw {
@@ -16,9 +17,10 @@ namespace lw {
 class Pipeline {
  public:
   // Sampling starts at once, with one view that has the options' filter. `tried` gets the
-  // sources' states, also on failure.
+  // sources' states, also on failure. An `uncore` that counts already stands in for the options'.
   static Result<std::unique_ptr<Pipeline>> start(Options options,
-                                                 std::vector<snapshot::SourceStatus>& tried);
+                                                 std::vector<snapshot::SourceStatus>& tried,
+                                                 std::shared_ptr<Uncore> uncore = nullptr);
 
   // Works until the deadline, or returns true as soon as `fd` is readable.
   bool run_until(Time deadline, int fd = -1);
@@ -58,8 +60,8 @@ class Pipeline {
   [[nodiscard]] const Profile& profile() const { return views_.front()->profile(); }
 
  private:
-  Pipeline(Options options, CgroupNames cgroups, Tracker tracker, ChosenSource chosen,
-           std::vector<snapshot::SourceStatus> tried);
+  Pipeline(Options options, std::unique_ptr<CgroupNames> cgroups, Tracker tracker,
+           ChosenSource chosen, std::vector<snapshot::SourceStatus> tried);
 
   Result<LiveView*> open_view(ViewSpec spec);
   [[nodiscard]] filter::Origin origin(bool standing) const;
@@ -68,7 +70,7 @@ class Pipeline {
   [[nodiscard]] Governor::Spent spent() const;
 
   std::vector<Trap> drain();
-  void drain_side_band();
+  void follow(std::vector<TaskChange> changes);
   void read_events();
   void maintain(Time now);
   bool probe();
@@ -76,8 +78,9 @@ class Pipeline {
   [[nodiscard]] snapshot::Snapshot counters_of(const LiveView& view, const Progress& now) const;
 
   Options options_;
-  CgroupNames cgroups_;
+  std::unique_ptr<CgroupNames> cgroups_;
   std::unique_ptr<Source> source_;
+  std::shared_ptr<Uncore> uncore_;
   Rate rate_;
   std::vector<std::string> notes_;
   std::vector<snapshot::SourceStatus> tried_;
@@ -89,7 +92,7 @@ class Pipeline {
   size_t probe_turn_ = 0;
 
   Time started_ = Clock::now();
-  std::vector<EventSet::Reading> readings_;
+  std::vector<PerfReading> readings_;
   uint64_t tick_period_;  // in nanoseconds
   double expected_ticks_ = 0;
   uint64_t lost_records_ = 0;

@@ -16,6 +16,8 @@ Progress operator-(Progress later, const Progress& earlier) {
   subtract(books.taken, before.taken);
   subtract(books.filtered, before.filtered);
   subtract(books.throttles, before.throttles);
+  subtract(books.collisions, before.collisions);
+  subtract(books.process_records, before.process_records);
   subtract(books.lost_process_records, before.lost_process_records);
   if (before.expected) subtract(*books.expected, *before.expected);
   for (const auto& [reason, count] : before.lost) subtract(books.lost[reason], count);
@@ -24,6 +26,9 @@ Progress operator-(Progress later, const Progress& earlier) {
     subtract(later.readings[i].count, earlier.readings[i].count);
     subtract(later.readings[i].enabled_ns, earlier.readings[i].enabled_ns);
     subtract(later.readings[i].running_ns, earlier.readings[i].running_ns);
+  }
+  for (size_t i = 0; i < earlier.uncore.size(); ++i) {
+    later.uncore[i].amount -= earlier.uncore[i].amount;
   }
   return later;
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "snapshot/snapshot.h"
-#include "sources/event_set.h"
+#include "sources/perf.h"
 #include "sys/clock.h"
 
 namespace lw {
@@ -12,7 +12,8 @@ namespace lw {
 struct Progress {
   Duration time{};
   snapshot::Accounting accounting;
-  std::vector<EventSet::Reading> readings;  // by event
+  std::vector<PerfReading> readings;  // by event
+  std::vector<snapshot::Traffic> uncore;
 };
 
 Progress operator-(Progress later, const Progress& earlier);

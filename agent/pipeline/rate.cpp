@@ -12,7 +12,7 @@ Rate::Rate(const Options& options, Source& source, unsigned hertz, unsigned on_d
   if (!options.always_on || !hertz || source.event_set().follows_tasks()) return;
   highest_ = source.is_timer() ? kFastestTimer : UINT_MAX;
   if (options.request.frequency) return;
-  governor_.emplace(hertz, source.is_timer() ? 19us : 4us,
+  governor_.emplace(hertz, source.is_timer() ? 40us : 4us,
                     Governor::Spent{Clock::now(), thread_cpu_time()});
 }
 

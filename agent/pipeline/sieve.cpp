@@ -23,8 +23,8 @@ Sieve::Sieve(const ViewSpec& spec, Parts parts, filter::Loaded filter, filter::L
       filter_(std::move(filter)),
       scope_(std::move(scope)),
       by_pid_(!spec.pids.empty()),
-      by_cgroup_id_(compiled.facts >> LW_F_CGROUP & 1),
-      pids_(spec.pids.begin(), spec.pids.end()),
+      compiled_(compiled),
+      pids_(spec.pids),
       symbols_(parts_.namer, compiled.symbols) {}
 
 bool Sieve::selects(uint32_t pid, uint64_t cgroup, uint32_t slots) const {
@@ -36,16 +36,23 @@ bool Sieve::selects(const lw_row& row) const {
   return selects(row.pid, row.cgroup, row.slots);
 }
 
-bool Sieve::may_keep(uint32_t slots, unsigned ops) const {
-  return (spec_.ops == LW_OP_RMW || ops & spec_.ops) && filter_.may_keep(slots);
+size_t Sieve::first_case(uint32_t pid, uint64_t cgroup) const {
+  if (!compiled_.names_workloads()) return 0;
+  const WorkloadName& names = parts_.cgroups.workload(cgroup, int(pid));
+  return compiled_.first_case(names.pod_namespace, names.pod);
+}
+
+bool Sieve::may_keep(uint32_t slots, unsigned ops, size_t first) const {
+  return (spec_.ops == LW_OP_RMW || ops & spec_.ops) && filter_.may_keep(slots, first);
 }
 
 void Sieve::add(const lw_row& row, const Sinks& sinks) {
   const unsigned ops =
       (row.key & LW_BIT(LOADS) ? LW_OP_LOAD : 0) | (row.key & LW_BIT(STORES) ? LW_OP_STORE : 0);
-  if (!may_keep(row.slots, ops) || !selects(row)) {
+  const size_t first = first_case(row.pid, row.cgroup);
+  if (!may_keep(row.slots, ops, first) || !selects(row)) {
     rejected_ += row.samples;
-  } else if (filter_.surely_keeps(row.slots)) {
+  } else if (filter_.surely_keeps(row.slots, first)) {
     sinks.count(row);
   } else {
     undecided_ += row.samples;  // a row has no addresses, so its observations will count for it
@@ -54,12 +61,14 @@ void Sieve::add(const lw_row& row, const Sinks& sinks) {
 
 bool Sieve::wants(const Observation& observation) const {
   const lw_sample& sample = observation.sample;
-  return may_keep(observation.slots, lw_op_of(sample.data_src)) &&
+  return may_keep(observation.slots, lw_op_of(sample.data_src),
+                  first_case(sample.pid, sample.cgroup)) &&
          selects(sample.pid, sample.cgroup, observation.slots);
 }
 
 void Sieve::add(const Observation& observation, const ProcessRef& process, const Sinks& sinks) {
-  if (filter_.surely_keeps(observation.slots)) return sinks.profile(observation, process);
+  const size_t first = first_case(observation.sample.pid, observation.sample.cgroup);
+  if (filter_.surely_keeps(observation.slots, first)) return sinks.profile(observation, process);
   const std::optional<size_t> symbol = symbols_.find(*process, observation.sample.addr);
   if (!symbol) {
     if (waiting_.size() == kMaxWaiting) return;
@@ -68,7 +77,7 @@ void Sieve::add(const Observation& observation, const ProcessRef& process, const
     return;
   }
   undecided_ -= std::min(undecided_, observation.samples);
-  if (filter_.keeps(observation.slots, *symbol)) {
+  if (filter_.keeps(observation.slots, first + *symbol)) {
     sinks.count(row_of(observation));
     sinks.profile(observation, process);
   } else {
@@ -87,19 +96,11 @@ bool Sieve::release(const Sinks& sinks, Time deadline) {
 }
 
 void Sieve::follow(const std::vector<TaskChange>& changes) {
-  if (!by_pid_) return;
-  for (const TaskChange& change : changes) {
-    if (change.kind != TaskChange::fork || change.pid == change.parent_pid) continue;
-    if (pids_.contains(change.parent_pid)) {
-      pids_.insert(change.pid);
-    } else {
-      pids_.erase(change.pid);  // the id has a new owner
-    }
-  }
+  if (by_pid_) pids_.follow(changes);
 }
 
 void Sieve::refresh() {
-  if (!by_cgroup_id_) return;
+  if (!(compiled_.facts >> LW_F_CGROUP & 1)) return;
   if (const auto compiled = filter::compile(spec_.filter, parts_.origin))
     filter_.rewrite(*compiled);
 }

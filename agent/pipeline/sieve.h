@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <deque>
 #include <functional>
 
 #include "filter/slots.h"
 #include "pipeline/view_spec.h"
-#include "process/cgroups.h"
+#include "process/cgroup_names.h"
+#include "process/lineage.h"
 #include "snapshot/snapshot.h"
 #include "snapshot/symbols.h"
 #include "sources/batch.h"
@@ -46,7 +45,9 @@ class Sieve {
   void refresh();
 
   // Whether the kernel may drop the samples that no slot keeps.
-  [[nodiscard]] bool is_strict() const { return !filter_.may_keep(0) || !scope_.may_keep(0); }
+  [[nodiscard]] bool is_strict() const {
+    return !filter_.keeps_without_slots() || !scope_.keeps_without_slots();
+  }
   [[nodiscard]] bool needs_detail() const {
     return by_pid_ || !filter_.is_decided() || !spec_.report.groupings.empty();
   }
@@ -57,15 +58,16 @@ class Sieve {
   Sieve(const ViewSpec& spec, Parts parts, filter::Loaded filter, filter::Loaded scope,
         const filter::Compiled& compiled);
   [[nodiscard]] bool selects(uint32_t pid, uint64_t cgroup, uint32_t slots) const;
-  [[nodiscard]] bool may_keep(uint32_t slots, unsigned ops) const;
+  [[nodiscard]] size_t first_case(uint32_t pid, uint64_t cgroup) const;
+  [[nodiscard]] bool may_keep(uint32_t slots, unsigned ops, size_t first) const;
 
   const ViewSpec& spec_;
   Parts parts_;
   filter::Loaded filter_;
   filter::Loaded scope_;
   bool by_pid_;
-  bool by_cgroup_id_;
-  absl::flat_hash_set<int> pids_;
+  filter::Compiled compiled_;
+  Lineage pids_;
   SymbolFinder symbols_;
   std::deque<std::pair<Observation, ProcessRef>> waiting_;
 

@@ -1,1 +1,3 @@
-lw_library(pmu lw_sys)
+lw_library(pmu lw_spe)
+target_link_libraries(lw_pmu PRIVATE nlohmann_json::nlohmann_json)
+lw_unoptimised(aliases.cpp)

@@ -36,24 +36,6 @@ const Kind& kind_for(unsigned ops) {
       kinds(), [&](const Kind& kind) { return kind.source == "ibs" && kind.ops == ops; });
 }
 
-// A CPU runs one IBS event at a time, so names for loads and for stores become that one.
-Result<Wanted> merge(const std::vector<Wanted>& all) {
-  Wanted merged = all.front();
-  for (const Wanted& wanted : all) {
-    if (wanted.kind && wanted.kind->code) {
-      return usage_error(fmt::format("{} is an event of Intel's processors", wanted.kind->name),
-                         "This one has mem-load, mem-store and mem-ldst");
-    }
-    if (all.size() > 1 && (!wanted.kind || wanted.spec.user != merged.spec.user ||
-                           wanted.spec.kernel != merged.spec.kernel)) {
-      return usage_error("IBS runs only one event at a time", "Give -e a single event");
-    }
-    merged.ops |= wanted.ops;
-    if (wanted.ops & LW_OP_LOAD) merged.ldlat = wanted.ldlat;
-  }
-  return merged;
-}
-
 // What the driver would refuse among the user's own terms, and the operations that they let pass.
 Result<unsigned> check_terms(const Pmu& pmu, const Spec& spec) {
   const Config config = LW_TRY(encode(pmu, spec.terms));
@@ -93,7 +75,7 @@ void apply_ldlat(const Pmu& pmu, unsigned ldlat, Terms& terms, Event& event, Pla
 
 Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& plan) {
   const Pmu& pmu = machine.pmus.front();
-  const Wanted wanted = LW_TRY(merge(all));
+  const Wanted wanted = LW_TRY(merge_into_one(all, "IBS", "mem-load, mem-store and mem-ldst"));
   const Spec& spec = wanted.spec;
   const unsigned passed = LW_TRY(check_terms(pmu, spec));
   Event event{.busy_rate = kBusyOperations, .period_step = kPeriodStep, .ops = wanted.ops & passed};

@@ -10,11 +10,12 @@
 #include <limits>
 
 #include "pmu/vendor.h"
+#include "sys/machine.h"
 
 namespace lw::pmu {
 namespace {
 
-constexpr std::array<const Vendor*, 2> kVendors = {&kIntel, &kAmd};
+constexpr std::array<const Vendor*, 3> kVendors = {&kIntel, &kAmd, &kArm};
 constexpr unsigned kMaxLdlat = 0xffff;
 
 Result<Machine> find_machine(const Roots& roots) {
@@ -24,12 +25,14 @@ Result<Machine> find_machine(const Roots& roots) {
       if (auto pmu = read_pmu(roots, name); pmu && vendor->admit(*pmu))
         pmus.push_back(std::move(*pmu));
     }
-    if (!pmus.empty()) return Machine{vendor, read_processor(roots), std::move(pmus)};
+    if (!pmus.empty()) return Machine{vendor, roots, read_processor(roots), std::move(pmus)};
   }
-  return Error{.message = "this machine has no memory PMU (Intel's PEBS or AMD's IBS)",
-               .fix =
-                   "Most virtual machines hide it. On bare metal, enable it in the firmware, "
-                   "and run a kernel that is newer than the processor",
+  return Error{.message = fmt::format("this machine has no memory PMU ({})",
+                                      kIsX86 ? "Intel's PEBS or AMD's IBS" : "Arm's SPE"),
+               .fix = fmt::format(
+                   "Most virtual machines hide it. On bare metal, enable it in the firmware, {}",
+                   kIsX86 ? "and run a kernel that is newer than the processor"
+                          : "boot with kpti=off, and load the module arm_spe_pmu"),
                .code = ENODEV};
 }
 
@@ -194,7 +197,7 @@ Result<std::vector<Listed>> list(const Roots& roots, Request request) {
   const Result<Machine> machine = find_machine(roots);
   std::vector<Listed> listed;
   for (const Vendor* vendor : kVendors) {
-    if (machine && machine->vendor != vendor) continue;
+    if (machine ? machine->vendor != vendor : (vendor == &kArm) == kIsX86) continue;
     for (const Kind& kind : kinds()) {
       if (kind.source != vendor->source) continue;
       request.specs = {std::string(kind.name)};

@@ -39,6 +39,7 @@ struct Event {
   std::string cpus_file;                  // lists those that are online
   uint64_t busy_rate = 0;                 // a guess at the events a second on a busy CPU
   uint64_t period_step = 1;
+  bool is_trace = false;  // the hardware writes records that BPF never sees
 
   // For the BPF program.
   unsigned ops = 0;          // the lw_op mask to keep
@@ -50,7 +51,7 @@ struct Event {
 };
 
 struct Plan {
-  std::string source;         // "pebs" or "ibs"
+  std::string source;         // "pebs", "ibs" or "spe"
   std::vector<Event> events;  // no two with the same type and config
   // The code to keep: -u and -k, narrowed by the modifiers of -e. Some drivers cannot filter.
   bool user = true;
@@ -83,8 +84,8 @@ struct Listed {
   Result<Plan> plan;  // of this event alone, or why the machine cannot sample it
 };
 
-// The named events of this machine's vendor, or of every vendor if it has no memory PMU, as the
-// options in the request would encode them.
+// The named events of this machine's vendor, or of its architecture's if it has no memory PMU, as
+// the options in the request would encode them.
 Result<std::vector<Listed>> list(const Roots& roots, Request request);
 
 }  // namespace lw::pmu

@@ -67,6 +67,9 @@ constexpr auto kKinds = std::to_array<Kind>({
   {"ibs", "mem-load", kLoad, "Loads, with level and miss latency", "", "load"},
   {"ibs", "mem-store", kStore, "Stores", "", "store"},
   {"ibs", "mem-ldst", kLoad | kStore, "Loads and stores, from one event", "", "ldst ibs_op"},
+  {"spe", "spe-load", kLoad, "Loads, with level and latency", "", "spe_load"},
+  {"spe", "spe-store", kStore, "Stores", "", "spe_store"},
+  {"spe", "spe-ldst", kLoad | kStore, "Loads and stores, from one event", "", "arm_spe"},
 });
 // clang-format on
 

@@ -102,6 +102,7 @@ std::optional<Pmu> read_pmu(const Roots& roots, const std::string& name) {
   for (const auto& [event, text] : read_folder(path + "/events")) {
     pmu.events[event] = parse_terms(text).value_or(Terms{});
   }
+  pmu.cpumask = parse_cpu_list(read_value(path + "/cpumask").value_or("")).value_or(CpuList{});
   if (const auto cpus = read_value(path + "/cpus")) {
     pmu.cpus_file = path + "/cpus";
     pmu.cpus = parse_cpu_list(*cpus).value_or(CpuList{});
@@ -141,6 +142,13 @@ Processor read_processor(const Roots& roots) {
           .family = number("cpu family"),
           .model = number("model"),
           .name = keyed_value(text, "model name").value_or("")};
+}
+
+uint64_t main_id(const Roots& roots, int cpu) {
+  const auto text = read_value(
+      fmt::format("{}/devices/system/cpu/cpu{}/regs/identification/midr_el1", roots.sys, cpu));
+  uint64_t id = 0;
+  return absl::SimpleHexAtoi(text.value_or(""), &id) ? id : 0;
 }
 
 }  // namespace lw::pmu

@@ -38,6 +38,7 @@ struct Pmu {
   std::map<std::string, std::string> caps;
   CpuList cpus;           // empty for all
   std::string cpus_file;  // where they were read, if anywhere
+  CpuList cpumask;        // where to open a PMU that is no core's own
 
   [[nodiscard]] bool has_cap(const std::string& cap) const;
   // The value of a field; 0 if the PMU has no such field.
@@ -59,5 +60,7 @@ struct Processor {
 };
 
 Processor read_processor(const Roots& roots);
+// The register that tells the design of an Arm core; 0 if unknown.
+uint64_t main_id(const Roots& roots, int cpu);
 
 }  // namespace lw::pmu

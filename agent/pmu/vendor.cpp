@@ -34,6 +34,24 @@ void put_term(Terms& terms, const std::string& name, uint64_t value) {
   terms.push_back({name, value});
 }
 
+Result<Wanted> merge_into_one(const std::vector<Wanted>& all, const char* unit, const char* names) {
+  Wanted merged = all.front();
+  for (const Wanted& wanted : all) {
+    if (wanted.kind && wanted.kind->code) {
+      return usage_error(fmt::format("{} is an event of Intel's processors", wanted.kind->name),
+                         fmt::format("This one has {}", names));
+    }
+    if (all.size() > 1 && (!wanted.kind || wanted.spec.user != merged.spec.user ||
+                           wanted.spec.kernel != merged.spec.kernel)) {
+      return usage_error(fmt::format("{} runs only one event at a time", unit),
+                         "Give -e a single event");
+    }
+    merged.ops |= wanted.ops;
+    if (wanted.ops & LW_OP_LOAD) merged.ldlat = wanted.ldlat;
+  }
+  return merged;
+}
+
 Error outside_type(const std::string& event, unsigned ops) {
   return usage_error(fmt::format("{} samples only {}, which -t leaves out", event,
                                  ops == LW_OP_LOAD ? "loads" : "stores"),

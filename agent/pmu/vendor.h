@@ -25,6 +25,7 @@ struct Vendor;
 
 struct Machine {
   const Vendor* vendor;
+  Roots roots;
   Processor processor;
   std::vector<Pmu> pmus;  // at least one
 };
@@ -46,6 +47,7 @@ struct Vendor {
 
 extern const Vendor kIntel;
 extern const Vendor kAmd;
+extern const Vendor kArm;
 
 // An attribute that asks for every field of our sample, at the spec's rate.
 perf_event_attr sampling_attr(const Pmu& pmu, const Config& config, const Spec& spec);
@@ -55,6 +57,9 @@ std::string exclude_other_mode(const Spec& spec, perf_event_attr& attr);
 
 // Sets a term, in place of any other of its name.
 void put_term(Terms& terms, const std::string& name, uint64_t value);
+
+// For a unit that runs one event at a time: names for loads and for stores become that one.
+Result<Wanted> merge_into_one(const std::vector<Wanted>& all, const char* unit, const char* names);
 
 Error outside_type(const std::string& event, unsigned ops);
 

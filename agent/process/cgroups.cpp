@@ -13,8 +13,6 @@
 #include <functional>
 #include <memory>
 
-#include "bpf/sample.h"
-
 namespace lw {
 namespace {
 
@@ -47,24 +45,31 @@ uint64_t tagged(const Hierarchy& hierarchy, uint64_t inode) {
   return hierarchy.id ? inode | LW_CGROUP_V1 : inode;
 }
 
+}  // namespace
+
 uint64_t id_at(const Hierarchy& hierarchy, const std::string& directory) {
   struct stat status{};
   if (::stat(directory.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return 0;
   return status.st_dev == hierarchy.device ? tagged(hierarchy, status.st_ino) : 0;
 }
 
-// Visits a directory and those below it, with their inodes.
-void walk(std::string root, const std::function<void(const char*, uint64_t)>& visit) {
+void walk_cgroups(const Hierarchy& hierarchy, std::string root,
+                  const std::function<void(const std::string&, uint64_t)>& visit) {
   std::array<char*, 2> roots = {root.data(), nullptr};
   const std::unique_ptr<FTS, int (*)(FTS*)> tree(
       ::fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, nullptr),
       ::fts_close);
   while (const FTSENT* entry = tree ? ::fts_read(tree.get()) : nullptr) {
-    if (entry->fts_info == FTS_D) visit(entry->fts_path, entry->fts_ino);
+    if (entry->fts_info == FTS_D) visit(entry->fts_path, tagged(hierarchy, entry->fts_ino));
   }
 }
 
-}  // namespace
+std::optional<std::string> cgroup_of(const std::string& task, const Hierarchy& hierarchy) {
+  for (const Membership& membership : memberships(task + "/cgroup")) {
+    if (membership.id == hierarchy.id) return membership.path;
+  }
+  return std::nullopt;
+}
 
 std::vector<Hierarchy> mounted_hierarchies(const Roots& roots) {
   const std::vector<Membership> own = memberships(roots.proc + "/self/cgroup");
@@ -128,67 +133,13 @@ bool is_within(std::string_view path, std::string_view ancestor) {
          (path.starts_with(ancestor) && path[ancestor.size()] == '/');
 }
 
-std::vector<int> processes_in(const Cgroup& cgroup) {
+std::vector<int> members_of(const std::string& directory) {
   std::vector<int> pids;
-  walk(cgroup.directory, [&](const char* directory, uint64_t) {
-    const std::string text = read_value(fmt::format("{}/cgroup.procs", directory)).value_or("");
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-      if (int pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0) pids.push_back(pid);
-    }
-  });
+  const std::string text = read_value(directory + "/cgroup.procs").value_or("");
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    if (int pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0) pids.push_back(pid);
+  }
   return pids;
-}
-
-CgroupNames::CgroupNames(const Roots& roots, const std::optional<Cgroup>& selected)
-    : proc_(roots.proc) {
-  for (const Hierarchy& hierarchy :
-       selected ? std::vector{selected->hierarchy} : mounted_hierarchies(roots)) {
-    std::optional<Hierarchy>& slot = hierarchy.id ? v1_ : v2_;
-    if (!slot) slot = hierarchy;
-  }
-}
-
-const std::optional<Hierarchy>& CgroupNames::hierarchy_of(uint64_t id) const {
-  return id & LW_CGROUP_V1 ? v1_ : v2_;
-}
-
-std::string CgroupNames::path(uint64_t id, int member) {
-  if (const auto known = paths_.find(id); known != paths_.end()) return known->second;
-  const std::optional<Hierarchy>& hierarchy = hierarchy_of(id);
-  if (!hierarchy) return paths_[id] = "/";
-
-  for (const Membership& membership : memberships(fmt::format("{}/{}/cgroup", proc_, member))) {
-    if (membership.id == hierarchy->id && !membership.path.starts_with("/..") &&
-        id_at(*hierarchy, hierarchy->mount + membership.path) == id) {
-      return paths_[id] = membership.path;
-    }
-  }
-  // The member has exited or moved, or we are in a cgroup namespace.
-  const Time start = Clock::now();
-  if (!searching_.allows(start)) return "";
-  walk(hierarchy->mount, [&](const char* directory, uint64_t inode) {
-    const std::string below = directory + hierarchy->mount.size();
-    paths_[tagged(*hierarchy, inode)] = below.empty() ? "/" : below;
-  });
-  searching_.spend(start, Clock::now() - start);
-  return knows(id) ? paths_[id] : "";
-}
-
-std::vector<uint64_t> CgroupNames::ids(const std::string& path) const {
-  std::vector<uint64_t> found;
-  for (const std::optional<Hierarchy>& hierarchy : {v2_, v1_}) {
-    if (!hierarchy) continue;
-    const uint64_t id = id_at(*hierarchy, path) ?: id_at(*hierarchy, hierarchy->mount + "/" + path);
-    if (id) found.push_back(id);
-  }
-  return found;
-}
-
-void CgroupNames::sweep() {
-  absl::erase_if(paths_, [&](const auto& entry) {
-    const std::optional<Hierarchy>& hierarchy = hierarchy_of(entry.first);
-    return hierarchy && id_at(*hierarchy, hierarchy->mount + entry.second) != entry.first;
-  });
 }
 
 }  // namespace lw

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "sys/clock.h"
+#include "bpf/sample.h"
 #include "sys/files.h"
 #include "sys/result.h"
 
@@ -42,35 +41,14 @@ std::string normal_cgroup_path(const std::string& path);
 // Whether one path below a hierarchy's root is another, or lies below it.
 bool is_within(std::string_view path, std::string_view ancestor);
 
-// The processes in a cgroup and those below it.
-std::vector<int> processes_in(const Cgroup& cgroup);
-
-// Turns the cgroup ids of samples into paths.
-class CgroupNames {
- public:
-  // Follows the selected cgroup's hierarchy, or else v2 and the best of v1.
-  CgroupNames(const Roots& roots, const std::optional<Cgroup>& selected);
-
-  [[nodiscard]] const std::optional<Hierarchy>& v1() const { return v1_; }
-  [[nodiscard]] const std::optional<Hierarchy>& v2() const { return v2_; }
-
-  // The path below the hierarchy's root; empty if the cgroup cannot be found. `member` is a
-  // process that was in it.
-  std::string path(uint64_t id, int member);
-  // The ids that samples from a cgroup may carry, by its path or directory.
-  [[nodiscard]] std::vector<uint64_t> ids(const std::string& path) const;
-  // Forgets the cgroups that have been removed.
-  void sweep();
-  [[nodiscard]] bool knows(uint64_t id) const { return paths_.contains(id); }
-
- private:
-  [[nodiscard]] const std::optional<Hierarchy>& hierarchy_of(uint64_t id) const;
-
-  std::string proc_;
-  std::optional<Hierarchy> v1_;
-  std::optional<Hierarchy> v2_;
-  absl::flat_hash_map<uint64_t, std::string> paths_;
-  Budget searching_{0.0005, 50ms};
-};
+// The id of the cgroup at a directory; 0 if the hierarchy has none there.
+uint64_t id_at(const Hierarchy& hierarchy, const std::string& directory);
+// The path that a task's directory in /proc gives for the hierarchy.
+std::optional<std::string> cgroup_of(const std::string& task, const Hierarchy& hierarchy);
+// The processes right in a cgroup's directory.
+std::vector<int> members_of(const std::string& directory);
+// Visits a directory and then those below it, with their ids.
+void walk_cgroups(const Hierarchy& hierarchy, std::string root,
+                  const std::function<void(const std::string&, uint64_t)>& visit);
 
 }  // namespace lw

@@ -102,8 +102,9 @@ struct Turns {
   Visit last;
   Visit before;  // the last of any other thread than that one's
 
-  // A run of samples that starts with `first`.
-  void add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time);
+  // A run of samples that starts with `first`. A thread that has exited hands nothing over.
+  void add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time,
+                 bool after_exit = false);
 };
 
 struct Line : Turns {

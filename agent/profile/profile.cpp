@@ -74,14 +74,15 @@ void age_line(Line& line) {
 
 }  // namespace
 
-void Turns::add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time) {
+void Turns::add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time,
+                      bool after_exit) {
   const bool switched = last.samples && int(first.tid) != last.tid;
   if (switched) before = last;
   // The kernel's table merges samples, so runs of them may overlap in time.
   const uint64_t changes = first.time < before.time ? std::min(before.samples, samples) : switched;
   const bool moved = first.cpu != before.cpu || first.cpu == LW_UNKNOWN_CPU;
   switches += changes;
-  if (moved && first.time < before.time + kSoonNs) handovers += changes;
+  if (moved && !after_exit && first.time < before.time + kSoonNs) handovers += changes;
   last = {last_time, samples, int(first.tid), first.cpu};
 }
 
@@ -159,7 +160,9 @@ void Profile::add(const Observation& observation, const ProcessRef& process) {
   const auto [line, use] = find_use(observation, process);
   if (!use) return;
   const uint64_t sample_class = lw_classify(observation.sample.data_src, observation.sample.addr);
-  line->add_visit(observation.sample, observation.samples, observation.last_time);
+  const auto previous = std::ranges::find(line->uses, line->last.tid, &Use::tid);
+  line->add_visit(observation.sample, observation.samples, observation.last_time,
+                  previous != line->uses.end() && has_exited(*previous));
   line->count(*use, sample_class, {observation.samples, observation.weight}, observation.latency);
 }
 

@@ -39,6 +39,7 @@ struct Losses {
   uint64_t unknown_event = 0;
   uint64_t damaged = 0;  // records of a trace
   uint64_t throttles = 0;
+  uint64_t collisions = 0;
 };
 
 // All that a report needs of a recording.

@@ -39,6 +39,7 @@ Result<Picker> Picker::open(const filter::Expression& filter, const Contents& co
       .fact_fix =
           "perf record adds the CPU with --sample-cpu and the cgroup with --all-cgroups; "
           "for other terms, give the filter to perf record itself",
+      .has_pods = false,
       .cgroup_ids = cgroup_ids};
   return Picker(LW_TRY(filter::compile(filter, origin)), namer);
 }

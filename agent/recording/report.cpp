@@ -33,7 +33,8 @@ snapshot::Accounting accounting_of(const Contents& contents, const Replayed& rep
       .lost = {{"ring_full", std::max(losses.records, losses.summarised)},
                {"in_hardware", losses.in_hardware},
                {"unknown_event", losses.unknown_event}},
-      .throttles = losses.throttles};
+      .throttles = losses.throttles,
+      .collisions = losses.collisions};
   if (contents.trace_layout) accounting.lost["damaged"] = losses.damaged;
   for (const auto& [reason, count] : accounting.lost) accounting.taken += count;
   return accounting;
@@ -121,6 +122,10 @@ Result<snapshot::Snapshot> report(Origin origin, const Options& options) {
   Profile profile(options.line_size, SIZE_MAX);
   gather(contents.log, replayed, names, options.view.show_all, profile);
 
+  const auto path_of = [&](uint64_t cgroup, int /*pid*/) {
+    const auto path = contents.cgroups.find(cgroup);
+    return path == contents.cgroups.end() ? "" : path->second;
+  };
   const FindingContext context{
       .total_weight = profile.total(),
       .line_size = options.line_size,
@@ -128,11 +133,8 @@ Result<snapshot::Snapshot> report(Origin origin, const Options& options) {
       .nodes = contents.header.nodes,
       .thread_name = [&](Process& process,
                          int tid) { return replayed.tracker.thread_name(process, tid); },
-      .workload =
-          [&](uint64_t cgroup, int /*pid*/) {
-            const auto path = contents.cgroups.find(cgroup);
-            return path == contents.cgroups.end() ? "" : path->second;
-          }};
+      .workload = path_of,
+      .cgroup_path = path_of};
   if (!add_findings({profile, breakdown, replayed.means, names, context, options.view}, snapshot)) {
     snapshot.notes.emplace_back(kNamingCutShort);
   }

@@ -20,8 +20,8 @@ void Trace::take_kernels(const Record& record, const Trailer& trailer, uint64_t 
     uint64_t end = body.u64();
     end += body.u64();
     const uint64_t flags = body.u64();
-    overflows_ += (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
-    collisions_ += (flags & PERF_AUX_FLAG_COLLISION) != 0;
+    contents_.losses.throttles += (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
+    contents_.losses.collisions += (flags & PERF_AUX_FLAG_COLLISION) != 0;
     if (flags & PERF_AUX_FLAG_PARTIAL) cuts_.emplace(trailer.cpu, end);
     return;
   }
@@ -162,18 +162,12 @@ void Trace::finish() {
     }
   }
 
-  const auto warn = [&](uint64_t count, fmt::format_string<uint64_t&> text) {
-    if (count) contents_.header.warnings.push_back(fmt::format(text, count));
-  };
-  warn(overflows_,
-       "SPE's buffer was full {} times, and an unknown number of samples was lost. Record with a "
-       "longer period (-c) or a larger buffer (-m,PAGES).");
-  warn(collisions_,
-       "In {} pieces of the trace, SPE dropped samples that came while it followed an earlier one. "
-       "Record with a longer period (-c).");
-  warn(ownerless,
-       "{} samples have neither a thread id nor a context switch to tell their thread. Record as "
-       "root, with --switch-events.");
+  if (ownerless) {
+    contents_.header.warnings.push_back(fmt::format(
+        "{} samples have neither a thread id nor a context switch to tell their thread. Record as "
+        "root, with --switch-events.",
+        ownerless));
+  }
   if (unknown_core_) {
     contents_.header.warnings.push_back(fmt::format(
         "The codes of SPE's data sources are not known for this core ({}), so levels come from "

@@ -51,8 +51,6 @@ class Trace {
   std::vector<spe::Operation> operations_;
   spe::Schedule schedule_;
   std::optional<uint32_t> first_thread_;  // of the command that was recorded
-  uint64_t overflows_ = 0;
-  uint64_t collisions_ = 0;
   bool unknown_core_ = false;
 };
 

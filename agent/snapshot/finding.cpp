@@ -189,10 +189,12 @@ snapshot::Finding describe(const Problem& problem, const FindingContext& context
       if (last && last->process == use.process && last->cgroup == use.cgroup) continue;
       last = &use;
       add_sorted(finding.workloads, context.workload(use.cgroup, use.process->pid));
+      add_sorted(finding.cgroups, context.cgroup_path(use.cgroup, use.process->pid));
       add_sorted(finding.processes, use.process->name);
     }
   }
   std::erase(finding.workloads, "");
+  std::erase(finding.cgroups, "");
   std::erase(finding.processes, "");
   return finding;
 }

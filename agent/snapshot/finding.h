@@ -17,6 +17,7 @@ struct FindingContext {
   std::vector<int> nodes;  // by CPU
   std::function<std::string(Process&, int tid)> thread_name;
   std::function<std::string(uint64_t cgroup, int pid)> workload;
+  std::function<std::string(uint64_t cgroup, int pid)> cgroup_path;
 };
 
 snapshot::Finding describe(const Problem& problem, const FindingContext& context);

@@ -35,8 +35,8 @@ Ledger::Ledger(CgroupNames& cgroups, std::vector<unsigned> event_fields, snapsho
       totals_(event_fields_.size()) {}
 
 snapshot::Workload& Ledger::workload_of(uint64_t cgroup, int member) {
-  std::string name = cgroups_.path(cgroup, member);
-  if (name.empty()) name = kOther;
+  const WorkloadName& names = cgroups_.workload(cgroup, member);
+  std::string name = names.name.empty() ? kOther : names.name;
   if (!accounts_.contains(name) && accounts_.size() - accounts_.count(kOther) >= kMaxWorkloads) {
     const auto oldest = std::ranges::min_element(accounts_, {}, [](const auto& account) {
       return account.second.gone_since.value_or(Time::max());
@@ -49,7 +49,8 @@ snapshot::Workload& Ledger::workload_of(uint64_t cgroup, int member) {
   }
   Account& account = accounts_[name];
   if (account.workload.events.empty()) {
-    account.workload = {.name = name, .events = std::vector<snapshot::Tally>(totals_.size())};
+    account.workload = {.names = name == kOther ? WorkloadName{kOther} : names,
+                        .events = std::vector<snapshot::Tally>(totals_.size())};
   }
   account.cgroup = cgroup;
   account.gone_since.reset();
@@ -81,7 +82,7 @@ void Ledger::credit(const std::vector<Problem>& problems, Profile& profile, Time
         if (const Names* names = instance.names[i]) {
           const auto [samples, weight] = std::exchange(use.unsited, {});
           // Indexes would make a series of every element.
-          credit_site({workload.name,
+          credit_site({workload.names.name,
                        problem.verdict,
                        names->site,
                        without_indexes(names->data.text),
@@ -117,7 +118,9 @@ void Ledger::credit_site(snapshot::Site site, double recent_weight, Time now) {
 
 void Ledger::expire(Time now) {
   for (auto& [name, account] : accounts_) {
-    if (name != kOther && !account.gone_since && !cgroups_.knows(account.cgroup)) {
+    if (name == kOther || account.gone_since) continue;
+    // A container may get its name only after its first samples.
+    if (!cgroups_.knows(account.cgroup) || cgroups_.workload(account.cgroup, 0).name != name) {
       account.gone_since = now;
     }
   }

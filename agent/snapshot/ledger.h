@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bpf/table.h"
-#include "process/cgroups.h"
+#include "process/cgroup_names.h"
 #include "snapshot/problems.h"
 #include "snapshot/snapshot.h"
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "naming/names.h"
+#include "process/workload.h"
 #include "profile/counts.h"
 #include "profile/verdict.h"
 
@@ -75,6 +76,7 @@ struct Finding {
   Evidence evidence;
   Object object;
   std::vector<std::string> workloads;
+  std::vector<std::string> cgroups;    // their paths
   std::vector<std::string> processes;  // their names
   std::vector<Access> accesses;        // by offset
   std::string fix;
@@ -125,7 +127,7 @@ struct Cost {
 };
 
 struct Workload {
-  std::string name;           // the cgroup's path, or "other"
+  WorkloadName names;         // or only the name "other"
   std::vector<Tally> events;  // parallel to Snapshot::events
   double weight = 0;          // of all its samples, in the unit of Cost::weight
   std::map<Verdict, Cost> contention;
@@ -133,7 +135,7 @@ struct Workload {
 
 // One of the costliest places in the code; a bounded set whose costs only grow.
 struct Site {
-  std::string workload;
+  std::string workload;  // the name of one of Snapshot::workloads
   Verdict verdict = Verdict::contended;
   Frame frame;
   std::string data;
@@ -150,7 +152,9 @@ struct Accounting {
   std::map<std::string, uint64_t> no_address;  // the timer recovered no address
   std::map<std::string, uint64_t> evicted;     // "kernel" table or user-space "profile"
   uint64_t throttles = 0;                      // times that the kernel paused an event
-  uint64_t lost_process_records = 0;           // of fork, exec, mmap and exit
+  uint64_t collisions = 0;       // pieces of a trace in which SPE dropped samples that overlapped
+  uint64_t process_records = 0;  // of fork, exec, mmap and exit
+  uint64_t lost_process_records = 0;
 };
 
 struct Watchpoints {
@@ -160,9 +164,21 @@ struct Watchpoints {
   uint64_t cleared_lines = 0;  // hot lines that they showed not to be contended
 };
 
+// What a memory controller or a cache has counted, for the whole machine.
+struct Traffic {
+  int socket = 0;
+  std::string pmu;
+  std::string direction;  // "read" or "write" for memory traffic
+  std::string event;      // for anything else
+  std::string unit;
+  double amount = 0;
+
+  bool operator==(const Traffic&) const = default;
+};
+
 // A source that was tried.
 struct SourceStatus {
-  std::string source;  // "pebs", "ibs", "hardware" where the machine has neither, or "timer"
+  std::string source;  // "pebs", "ibs", "spe", "hardware" where the machine has none, or "timer"
   bool up = false;
   std::string reason;  // if down, one word: no_pmu, permission, no_btf, old_kernel, busy, error
   std::string detail;  // the cause and the fix
@@ -190,6 +206,7 @@ struct Snapshot {
   std::vector<Finding> findings;  // costliest first, unless --sort says otherwise
   bool show_all = false;          // each finding is one line, and none is left out
   std::vector<Grouping> groupings;
+  std::vector<Traffic> uncore;
   Accounting accounting;
   std::optional<Watchpoints> watchpoints;  // unless they are off
   std::vector<SourceStatus> sources;

@@ -7,6 +7,7 @@
 #include "bpf/registers.h"
 #include "bpf/table.h"
 #include "decode/recover.h"
+#include "process/task_change.h"
 #include "profile/observation.h"
 
 namespace lw {
@@ -25,6 +26,7 @@ struct Batch {
   std::vector<lw_row> rows;
   std::vector<Observation> observations;  // by time
   std::vector<Trap> traps;                // by time
+  std::vector<TaskChange> changes;        // by time, with all that came before any sample
 };
 
 // An observation as a row of the counters. Only with LW_DETAILED is its latency bucket exact.
@@ -51,6 +53,10 @@ struct Fates {
   uint64_t ring_full = 0;
   uint64_t during_burst = 0;
   uint64_t evicted = 0;
+  uint64_t damaged = 0;
+  // Times that a trace lost an unknown number of samples, which are not among those taken.
+  uint64_t overflows = 0;
+  uint64_t collisions = 0;
 };
 
 }  // namespace lw

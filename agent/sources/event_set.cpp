@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "sources/refusal.h"
 
@@ -29,24 +28,6 @@ void learn_cpu(int cpu, pmu::Event& event) {
   if (listed && std::ranges::binary_search(*listed, cpu)) {
     event.cpus.insert(std::ranges::lower_bound(event.cpus, cpu), cpu);
   }
-}
-
-void add_reading(const Fd& event, EventSet::Reading& sum) {
-  EventSet::Reading reading;
-  if (::read(event.get(), &reading, sizeof(reading)) == sizeof(reading)) sum += reading;
-}
-
-uint64_t word_at(std::span<const std::byte> record, size_t offset) {
-  uint64_t word = 0;
-  if (offset + sizeof(word) <= record.size()) std::memcpy(&word, &record[offset], sizeof(word));
-  return word;
-}
-
-Result<> redirect(const Fd& event, const Fd& owner) {
-  if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner.get()) != 0) {
-    return system_error("cannot share a perf ring");
-  }
-  return {};
 }
 
 }  // namespace
@@ -79,7 +60,7 @@ Result<Fd> EventSet::open_event(perf_event_attr attr, const std::string& name, T
   attr.disabled = group < 0;
   attr.enable_on_exec = attr.disabled && scope_.await_exec;
   attr.inherit = scope_.follows_tasks;
-  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attr.read_format = PerfReading::kFormat;
   auto event = open_perf_event(attr, target, cpu, group);
   if (!event) return refused_event(settings_.roots, name, event.error().code);
   return event;
@@ -109,11 +90,45 @@ Result<> EventSet::open_side_band(int number, Cpu& cpu, Target target) {
   } else {
     cpu.ring = LW_TRY(PerfRing::map(event, settings_.ring_bytes));
   }
+  wake_for(event);
+  start(event);
+  return {};
+}
+
+void EventSet::wake_for(const Fd& event) const {
   // Edge-triggered, since the event of a task that has exited stays ready for ever.
   epoll_event interest{.events = EPOLLIN | EPOLLET};
   ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, event.get(), &interest);
+}
+
+void EventSet::start(const Fd& event) const {
   if (!scope_.await_exec) ::ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
-  return {};
+}
+
+// A record names its thread only on some kernels, so context switches are followed too.
+Result<Fd> EventSet::open_trace(const pmu::Event& event, int number, Cpu& cpu, Target target) {
+  perf_event_attr attr = event.attr;
+  attr.sample_type = TraceBuffer::kSampleType;
+  attr.sample_id_all = attr.watermark = 1;
+  attr.wakeup_watermark = settings_.ring_bytes / 4;
+  attr.aux_watermark = settings_.trace_bytes / 4;
+  Fd trace = LW_TRY(open_event(attr, event.encoding, target, number));
+  if (cpu.trace) {
+    LW_TRY(redirect(trace, cpu.counters[0].fd));
+  } else {
+    cpu.trace = LW_TRY(TraceBuffer::map(trace, settings_.ring_bytes, settings_.trace_bytes));
+  }
+  wake_for(trace);
+  if (!follows_switches_) return trace;
+
+  attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  attr.sample_type = TraceBuffer::kSampleType;
+  attr.sample_id_all = attr.context_switch = 1;
+  Result<Fd> switches = open_event(attr, "dummy", target, number);
+  if (!switches && switches.error().code == ESRCH) return trace;  // which may own the buffer
+  LW_TRY(redirect(cpu.switches.emplace_back(LW_TRY(std::move(switches))), trace));
+  start(cpu.switches.back());
+  return trace;
 }
 
 Result<> EventSet::open_counters(int number, Cpu& cpu, Target target) {
@@ -125,20 +140,23 @@ Result<> EventSet::open_counters(int number, Cpu& cpu, Target target) {
     if (event.leader) {
       counter.leader = LW_TRY(open_event(*event.leader, event.encoding, target, number));
     }
-    counter.fd =
-        LW_TRY(open_event(event.attr, event.encoding, target, number, counter.leader.get()));
-    LW_TRY(attach_program(counter.fd, settings_.program));
-    // The ring is the only place where the kernel tells of throttling.
-    LW_TRY(redirect(counter.fd, cpu.side_band[0]));
-    const Fd& head = counter.leader ? counter.leader : counter.fd;
-    if (!scope_.await_exec) ::ioctl(head.get(), PERF_EVENT_IOC_ENABLE, 0);
+    if (event.is_trace) {
+      counter.fd = LW_TRY(open_trace(event, number, cpu, target));
+    } else {
+      counter.fd =
+          LW_TRY(open_event(event.attr, event.encoding, target, number, counter.leader.get()));
+      LW_TRY(attach_program(counter.fd, settings_.program));
+      // The ring is the only place where the kernel tells of throttling.
+      LW_TRY(redirect(counter.fd, cpu.side_band[0]));
+    }
+    start(counter.leader ? counter.leader : counter.fd);
     cpu.counters.push_back(std::move(counter));
   }
   return {};
 }
 
 void EventSet::close_counters(Cpu& cpu) {
-  for (const Counter& counter : cpu.counters) add_reading(counter.fd, closed_[counter.event]);
+  for (const Counter& counter : cpu.counters) closed_[counter.event] += read_event(counter.fd);
   cpu.counters.clear();
 }
 
@@ -159,7 +177,34 @@ std::vector<TaskChange> EventSet::drain() {
   for (auto& [number, cpu] : cpus_) {
     if (cpu.ring) cpu.ring->drain(take);
   }
+  notices_.records += changes.size();
+  std::ranges::stable_sort(changes, {}, &TaskChange::time);
   return changes;
+}
+
+// The driver hands records over only when it stops, or has a page of them. A full buffer leaves
+// the event disabled, which the same two calls mend.
+std::vector<EventSet::Traced> EventSet::drain_traces() {
+  std::vector<Traced> traces;
+  for (auto& [number, cpu] : cpus_) {
+    if (!cpu.trace) continue;
+    const auto turn = [&](unsigned long request) {
+      for (const Counter& counter : cpu.counters) {
+        if (!stopped_) ::ioctl(counter.fd.get(), request, 0);
+      }
+    };
+    turn(PERF_EVENT_IOC_DISABLE);
+    turn(PERF_EVENT_IOC_ENABLE);
+    const uint64_t period = settings_.events[cpu.counters[0].event].attr.sample_period;
+    traces.push_back({number, period, cpu.trace->drain()});
+    if (traces.back().haul.overflows) turn(PERF_EVENT_IOC_ENABLE);
+  }
+  return traces;
+}
+
+void EventSet::stop_switches() {
+  if (!std::exchange(follows_switches_, false)) return;
+  for (auto& [number, cpu] : cpus_) cpu.switches.clear();
 }
 
 bool EventSet::follow_hotplug() {
@@ -203,6 +248,7 @@ void EventSet::set_frequency(unsigned hertz) {
 }
 
 void EventSet::stop() {
+  stopped_ = true;
   for (const auto& [number, cpu] : cpus_) {
     for (const Counter& counter : cpu.counters)
       ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
@@ -210,17 +256,15 @@ void EventSet::stop() {
   }
 }
 
-std::vector<EventSet::Reading> EventSet::read() const {
-  std::vector<Reading> readings = closed_;
+std::vector<PerfReading> EventSet::read() const {
+  std::vector<PerfReading> readings = closed_;
   for (const auto& [number, cpu] : cpus_) {
     for (const Counter& counter : cpu.counters) {
-      Reading reading;
-      add_reading(counter.fd, reading);
+      PerfReading reading = read_event(counter.fd);
       if (follows_tasks()) {
         // A task's event counts as enabled while the task runs on other CPUs too. The side band is
         // never kept waiting, so it tells for how long the task was on this one.
-        Reading here;
-        add_reading(cpu.side_band[counter.side_band], here);
+        const PerfReading here = read_event(cpu.side_band[counter.side_band]);
         reading.enabled_ns = std::max(here.running_ns, reading.running_ns);
       }
       readings[counter.event] += reading;
@@ -234,7 +278,8 @@ unsigned EventSet::sampled_cpus() const {
 }
 
 size_t EventSet::ring_bytes() const {
-  return cpus_.size() * (settings_.ring_bytes + ::getpagesize());
+  const size_t ring = settings_.ring_bytes + ::getpagesize();
+  return cpus_.size() * (settings_.trace_bytes ? 2 * ring + settings_.trace_bytes : ring);
 }
 
 }  // namespace lw

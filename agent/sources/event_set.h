@@ -8,6 +8,7 @@
 #include "process/task_change.h"
 #include "sources/perf.h"
 #include "sources/scope.h"
+#include "sources/trace_buffer.h"
 
 namespace lw {
 
@@ -20,31 +21,30 @@ class EventSet {
     CpuList allowed;
     int program = -1;
     size_t ring_bytes = 0;
-  };
-  // As the kernel reads it out.
-  struct Reading {
-    uint64_t count = 0;
-    uint64_t enabled_ns = 0;
-    uint64_t running_ns = 0;
-
-    Reading& operator+=(const Reading& other) {
-      count += other.count;
-      enabled_ns += other.enabled_ns;
-      running_ns += other.running_ns;
-      return *this;
-    }
+    size_t trace_bytes = 0;  // for an event that is a trace
   };
   struct Notices {
     uint64_t throttles = 0;
+    uint64_t records = 0;
     uint64_t lost_records = 0;
     uint64_t bypassed = 0;  // samples that the kernel wrote to the ring and did not show to BPF
+  };
+  struct Traced {
+    int cpu = 0;
+    uint64_t period = 0;
+    TraceBuffer::Haul haul;
   };
 
   static Result<EventSet> open(Settings settings, Scope scope);
 
   // Readable when a side-band ring is filling up.
   [[nodiscard]] int wake_fd() const { return epoll_.get(); }
+  // By time.
   std::vector<TaskChange> drain();
+  // All that the hardware has recorded until now. It interrupts each CPU.
+  std::vector<Traced> drain_traces();
+  // For once the records prove to name their threads.
+  void stop_switches();
 
   // Opens events on CPUs that have come online. Returns whether any had.
   bool follow_hotplug();
@@ -53,7 +53,7 @@ class EventSet {
   void stop();
 
   // Since the start, parallel to `events`. It interrupts each CPU.
-  [[nodiscard]] std::vector<Reading> read() const;
+  [[nodiscard]] std::vector<PerfReading> read() const;
   [[nodiscard]] const Notices& notices() const { return notices_; }
   [[nodiscard]] const std::vector<pmu::Event>& events() const { return settings_.events; }
   [[nodiscard]] bool follows_tasks() const { return scope_.follows_tasks; }
@@ -72,6 +72,8 @@ class EventSet {
     std::vector<Fd> side_band;
     std::optional<PerfRing> ring;
     std::vector<Counter> counters;
+    std::optional<TraceBuffer> trace;
+    std::vector<Fd> switches;
   };
 
   EventSet(Settings settings, Scope scope);
@@ -80,14 +82,19 @@ class EventSet {
   Result<> open_counters(int number, Cpu& cpu, Target target);
   Result<Fd> open_event(perf_event_attr attr, const std::string& name, Target target, int cpu,
                         int group = -1) const;
+  Result<Fd> open_trace(const pmu::Event& event, int number, Cpu& cpu, Target target);
+  void wake_for(const Fd& event) const;
+  void start(const Fd& event) const;
   void close_counters(Cpu& cpu);
 
   Settings settings_;
   Scope scope_;
   Fd epoll_;
   std::map<int, Cpu> cpus_;
-  std::vector<Reading> closed_;
+  std::vector<PerfReading> closed_;
   Notices notices_;
+  bool follows_switches_ = true;
+  bool stopped_ = false;
 };
 
 }  // namespace lw

@@ -28,13 +28,32 @@ Result<> attach_program(const Fd& event, int program) {
   return {};
 }
 
+PerfReading read_event(const Fd& event) {
+  PerfReading reading;
+  return ::read(event.get(), &reading, sizeof(reading)) == sizeof(reading) ? reading
+                                                                           : PerfReading{};
+}
+
+uint64_t word_at(std::span<const std::byte> record, size_t offset) {
+  uint64_t word = 0;
+  if (offset + sizeof(word) <= record.size()) std::memcpy(&word, &record[offset], sizeof(word));
+  return word;
+}
+
+Result<> redirect(const Fd& event, const Fd& owner) {
+  if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner.get()) != 0) {
+    return system_error("cannot share a perf ring");
+  }
+  return {};
+}
+
 Result<PerfRing> PerfRing::map(const Fd& event, size_t bytes) {
   return PerfRing(LW_TRY(map_shared(event.get(), bytes + ::getpagesize())));
 }
 
 void PerfRing::drain(
     const std::function<void(const perf_event_header&, std::span<const std::byte>)>& take) {
-  auto& control = *reinterpret_cast<perf_event_mmap_page*>(pages_.get());
+  perf_event_mmap_page& control = this->control();
   const std::span<const std::byte> data(pages_.get() + control.data_offset, control.data_size);
   const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
   if (head == control.data_tail) return;

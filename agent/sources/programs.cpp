@@ -57,17 +57,19 @@ Result<std::unique_ptr<Programs>> Programs::load(const Settings& settings) {
 
 Result<> Programs::configure(const Settings& settings) {
   linewatch_bpf& bpf = *skeleton_;
-  hardware_ = settings.hardware;
+  const bool hardware = settings.sampler == Sampler::memory;
   bpf.rodata->config = settings.config;
-  bpf_program__set_autoload(bpf.progs.on_memory_sample, settings.hardware);
-  bpf_program__set_autoload(bpf.progs.on_tick, !settings.hardware);
+  bpf_program__set_autoload(bpf.progs.on_memory_sample, hardware);
+#if defined(__x86_64__)
+  bpf_program__set_autoload(bpf.progs.on_tick, settings.sampler == Sampler::timer);
   bpf_program__set_autoload(bpf.progs.on_trap, settings.watchpoints);
+#endif
   bpf_program__set_autoload(bpf.progs.on_fork, settings.config.by_pid);
   bpf_program__set_autoload(bpf.progs.on_task_exit, settings.config.by_pid);
 
   constexpr size_t kHashEntryBytes = 80;
   const size_t selected = settings.config.by_pid ? LW_MAX_SELECTED : 1;
-  const size_t tables = settings.hardware ? 2 * settings.cpus : 1;
+  const size_t tables = hardware ? 2 * settings.cpus : 1;
   if (bpf_map__set_max_entries(bpf.maps.cpus, settings.cpus) ||
       bpf_map__set_max_entries(bpf.maps.tables, tables) ||
       bpf_map__set_max_entries(bpf.maps.selected, selected) ||
@@ -86,7 +88,14 @@ Result<> Programs::connect(const Settings& settings) {
   recipes_ = LW_TRY(map_array<lw_recipe>(bpf.maps.recipes, mappings_));
   const auto filters = LW_TRY(map_array<lw_program>(bpf.maps.programs, mappings_));
   slots_.emplace(bpf.bss->slots, filters);
-  if (hardware_) tables_ = LW_TRY(map_array<lw_table>(bpf.maps.tables, mappings_));
+  if (settings.sampler == Sampler::memory) {
+    tables_ = LW_TRY(map_array<lw_table>(bpf.maps.tables, mappings_));
+    sample_program_ = bpf_program__fd(bpf.progs.on_memory_sample);
+  }
+#if defined(__x86_64__)
+  if (settings.sampler == Sampler::timer) sample_program_ = bpf_program__fd(bpf.progs.on_tick);
+  trap_program_ = bpf_program__fd(bpf.progs.on_trap);
+#endif
 
   const auto take = [](void* self, void* record, size_t size) {
     const auto& registers = *static_cast<const lw_registers*>(record);
@@ -107,14 +116,6 @@ Result<> Programs::connect(const Settings& settings) {
     }
   }
   return {};
-}
-
-int Programs::sample_program() const {
-  return bpf_program__fd(hardware_ ? skeleton_->progs.on_memory_sample : skeleton_->progs.on_tick);
-}
-
-int Programs::trap_program() const {
-  return bpf_program__fd(skeleton_->progs.on_trap);
 }
 
 int Programs::ring_fd() const {

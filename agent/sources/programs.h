@@ -18,6 +18,9 @@ struct ring_buffer;
 
 namespace lw {
 
+// The program that takes samples, if BPF sees them at all.
+enum class Sampler { none, timer, memory };
+
 // The loaded BPF programs and their maps. Once loaded, nothing here makes a map system call:
 // the kernel skips the samples that arrive during one.
 class Programs {
@@ -27,7 +30,7 @@ class Programs {
     lw_config config{};
     std::vector<int> selected;  // pids, with config.by_pid
     size_t cpus = 1;            // one more than the highest possible CPU
-    bool hardware = false;      // else the timer
+    Sampler sampler = Sampler::none;
     bool needs_sample_flags = false;
     bool watchpoints = false;
     size_t ring_bytes = 0;  // a power of two
@@ -37,8 +40,8 @@ class Programs {
   static Result<std::unique_ptr<Programs>> load(const Settings& settings);
   ~Programs();
 
-  [[nodiscard]] int sample_program() const;
-  [[nodiscard]] int trap_program() const;
+  [[nodiscard]] int sample_program() const { return sample_program_; }
+  [[nodiscard]] int trap_program() const { return trap_program_; }
   // Readable after a tick at lw_burst.awaited_ip, and whenever records wait.
   [[nodiscard]] int ring_fd() const;
 
@@ -66,7 +69,8 @@ class Programs {
   std::optional<filter::Slots> slots_;
   const TakeRegisters* take_ = nullptr;
   size_t map_bytes_ = 0;
-  bool hardware_ = false;
+  int sample_program_ = -1;
+  int trap_program_ = -1;
 };
 
 }  // namespace lw

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "sources/ticks.h"
+#include "sys/machine.h"
 
 namespace lw {
 namespace {
@@ -32,12 +33,26 @@ size_t bpf_ring_bytes(const Source::Settings& settings, bool timer, size_t cpus)
 
 // A process takes about 6 KiB of records to start. Small machines can afford more for each CPU.
 size_t side_band_bytes(size_t cpus) {
-  return std::clamp<size_t>(std::bit_floor((2 << 20) / cpus), 32 << 10, 512 << 10);
+  const size_t least = std::max(32 << 10, ::getpagesize());
+  return std::clamp<size_t>(std::bit_floor((2 << 20) / cpus), least, 512 << 10);
+}
+
+// A record takes 64 bytes, so the least holds half a second at the rate of `top`.
+size_t trace_bytes(const pmu::Event& event) {
+  const uint64_t hertz = event.busy_rate / event.attr.sample_period;
+  const size_t least = std::max(64 << 10, 2 * ::getpagesize());
+  return std::clamp<size_t>(std::bit_ceil(hertz * 16), least, 4 << 20);
 }
 
 }  // namespace
 
 Result<pmu::Plan> plan_timer(const pmu::Request& request) {
+  if (!kIsX86) {
+    return Error{
+        .message = "the timer source is for x86-64 only",
+        .fix = "On arm64 it takes SPE; `linewatch doctor` tells whether this machine has it",
+        .code = ENODEV};
+  }
   if (!request.specs.empty() || request.ldlat) {
     return usage_error("the timer source has no events to choose and measures no latency",
                        "Leave out -e and --ldlat");
@@ -70,6 +85,7 @@ Result<std::unique_ptr<Source>> Source::open(const Settings& settings) {
 Result<std::unique_ptr<Source>> Source::open(const Settings& settings, Scope scope) {
   std::unique_ptr<Source> source(new Source);
   const bool timer = settings.plan.source == "timer";
+  const pmu::Event& first = settings.plan.events[0];
   const CpuList possible = system_cpus(settings.roots, "possible");
   if (possible.empty()) {
     return Error{.message = fmt::format("{}/devices/system/cpu lists no CPUs", settings.roots.sys),
@@ -81,12 +97,22 @@ Result<std::unique_ptr<Source>> Source::open(const Settings& settings, Scope sco
                                              .config = source->configure(settings, scope),
                                              .selected = settings.selection.pids,
                                              .cpus = cpus,
-                                             .hardware = !timer,
+                                             .sampler = timer            ? Sampler::timer
+                                                        : first.is_trace ? Sampler::none
+                                                                         : Sampler::memory,
                                              .needs_sample_flags = settings.plan.needs_sample_flags,
                                              .watchpoints = settings.watchpoints,
                                              .ring_bytes = bpf_ring_bytes(settings, timer, cpus)}));
   Programs& programs = *source->programs_;
-  if (!timer) {
+  if (first.is_trace) {
+    const Selection& selection = settings.selection;
+    source->traces_.emplace(
+        TraceReader::Settings{.roots = settings.roots,
+                              .pids = scope.bpf_by_pid ? selection.pids : std::vector<int>{},
+                              .cgroup = scope.bpf_by_cgroup ? selection.cgroup : std::nullopt,
+                              .has_kernels_ids = !own_pid_namespace(settings.roots)},
+        settings.cgroups);
+  } else if (!timer) {
     source->tables_.emplace(programs.cpus(), programs.tables(), source->fields_ & LW_HAS_LATENCY);
   }
   source->event_set_ =
@@ -94,7 +120,8 @@ Result<std::unique_ptr<Source>> Source::open(const Settings& settings, Scope sco
                              .events = settings.plan.events,
                              .allowed = allowed_cpus(settings.roots, settings.selection),
                              .program = programs.sample_program(),
-                             .ring_bytes = side_band_bytes(cpus)},
+                             .ring_bytes = side_band_bytes(cpus),
+                             .trace_bytes = first.is_trace ? trace_bytes(first) : 0},
                             std::move(scope)));
   return source;
 }
@@ -102,8 +129,8 @@ Result<std::unique_ptr<Source>> Source::open(const Settings& settings, Scope sco
 lw_config Source::configure(const Settings& settings, const Scope& scope) {
   lw_config config{.cgroup = scope.bpf_by_cgroup ? settings.selection.cgroup->id : 0,
                    .pid_namespace = own_pid_namespace(settings.roots),
-                   .v1_hierarchy = settings.v1_hierarchy,
-                   .use_v2 = settings.use_v2,
+                   .v1_hierarchy = settings.cgroups.v1() ? settings.cgroups.v1()->id : 0,
+                   .use_v2 = settings.cgroups.v2().has_value(),
                    .by_pid = scope.bpf_by_pid};
   for (const pmu::Event& planned : settings.plan.events) {
     auto event = std::ranges::find(events_, planned.name, &Event::name);
@@ -122,22 +149,28 @@ lw_config Source::configure(const Settings& settings, const Scope& scope) {
                    settings.plan.kernel},
         .index = index_of_planned_.emplace_back(event - events_.begin())};
   }
-  timer_filter_ = config.events[0].filter;
+  native_filter_ = config.events[0].filter;
   return config;
 }
 
+// Samples first: whatever a process did before one of them is then sure to be in the side band.
 Batch Source::drain() {
   Batch batch;
   if (tables_) tables_->drain(batch, fates_);
-  drain_ticks_and_traps(*programs_, timer_filter_, batch, fates_);
+  drain_ticks_and_traps(*programs_, native_filter_, batch, fates_);
+  if (traces_) {
+    traces_->drain(*event_set_, programs_->slots(), native_filter_, batch, fates_);
+  } else {
+    batch.changes = event_set_->drain();
+  }
   std::ranges::sort(batch.observations, {}, [](const Observation& o) { return o.sample.time; });
   std::ranges::sort(batch.traps, {}, [](const Trap& trap) { return trap.access.sample.time; });
   return batch;
 }
 
-std::vector<EventSet::Reading> Source::read() const {
-  std::vector<EventSet::Reading> sums(events_.size());
-  const std::vector<EventSet::Reading> readings = event_set_->read();
+std::vector<PerfReading> Source::read() const {
+  std::vector<PerfReading> sums(events_.size());
+  const std::vector<PerfReading> readings = event_set_->read();
   for (size_t i = 0; i < readings.size(); ++i) sums[index_of_planned_[i]] += readings[i];
   return sums;
 }

@@ -12,6 +12,7 @@
 #include "sources/programs.h"
 #include "sources/scope.h"
 #include "sources/tables.h"
+#include "sources/traces.h"
 
 namespace lw {
 
@@ -27,8 +28,7 @@ class Source {
     Roots roots;
     Selection selection;
     pmu::Plan plan;
-    bool use_v2 = false;        // the hierarchies that name workloads
-    unsigned v1_hierarchy = 0;  // as in lw_config
+    CgroupNames& cgroups;
     bool watchpoints = false;
     size_t least_cpus = 0;  // size the buffers for at least this many
   };
@@ -45,12 +45,13 @@ class Source {
   Batch drain();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool is_timer() const { return !tables_; }
+  [[nodiscard]] bool is_timer() const { return !tables_ && !traces_; }
+  [[nodiscard]] bool is_trace() const { return traces_.has_value(); }
   // The lw_field bits of any event.
   [[nodiscard]] unsigned fields() const { return fields_; }
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
   // Parallel to events().
-  [[nodiscard]] std::vector<EventSet::Reading> read() const;
+  [[nodiscard]] std::vector<PerfReading> read() const;
   [[nodiscard]] Fates fates() const;
   [[nodiscard]] size_t kernel_bytes() const;
 
@@ -66,10 +67,11 @@ class Source {
   std::vector<Event> events_;
   std::vector<size_t> index_of_planned_;
   unsigned fields_ = 0;
-  lw_filter timer_filter_{};
+  lw_filter native_filter_{};  // for the samples that BPF does not filter
   std::unique_ptr<Programs> programs_;
   std::optional<EventSet> event_set_;
   std::optional<TableReader> tables_;
+  std::optional<TraceReader> traces_;
   Fates fates_;
 };
 

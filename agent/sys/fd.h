@@ -42,8 +42,8 @@ struct Unmap {
 // Owns a range made by mmap.
 using Mapped = std::unique_ptr<std::byte, Unmap>;
 
-inline Result<Mapped> map_shared(int fd, size_t size) {
-  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+inline Result<Mapped> map_shared(int fd, size_t size, size_t offset = 0) {
+  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, off_t(offset));
   if (start == MAP_FAILED) return system_error("cannot map a buffer of the kernel");
   return Mapped(static_cast<std::byte*>(start), Unmap{size});
 }

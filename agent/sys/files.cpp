@@ -33,6 +33,15 @@ Result<std::string> read_all(int fd, const std::string& name, size_t limit) {
   return system_error("cannot read " + name, EFBIG);
 }
 
+Result<std::string> read_settings(const std::string& path, size_t limit) {
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    return Error{path + " is not a regular file"};
+  }
+  std::string text = LW_TRY(read_file(path, limit));
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
 std::optional<std::string> read_value(const std::string& path) {
   auto text = read_file(path);
   if (!text) return std::nullopt;

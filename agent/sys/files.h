@@ -11,15 +11,19 @@
 
 namespace lw {
 
-// Where /sys and /proc are.
+// Where /sys and /proc are, and the host's / for the files of container runtimes.
 struct Roots {
   std::string sys = "/sys";
   std::string proc = "/proc";
+  std::string host;
 };
 
 // The whole of a file, or EFBIG once it has given more than `limit` bytes.
 Result<std::string> read_file(const std::string& path, size_t limit = 1 << 20);
 Result<std::string> read_all(int fd, const std::string& name, size_t limit);
+// A file that a user wrote, without its byte order mark. It must be regular: a pipe could be read
+// only once, and might keep us waiting.
+Result<std::string> read_settings(const std::string& path, size_t limit);
 
 // A one-value file of /sys or /proc, without the white space around it.
 std::optional<std::string> read_value(const std::string& path);

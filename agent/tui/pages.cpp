@@ -7,6 +7,7 @@
 
 #include "exporters/lanes.h"
 #include "exporters/text.h"
+#include "exporters/traffic.h"
 #include "exporters/untrusted.h"
 
 namespace lw::tui {
@@ -107,6 +108,7 @@ Lines groups_page(const snapshot::Snapshot& run, size_t tab, size_t columns) {
   put_groups(out, *grouping, SIZE_MAX);
   if (keys[0] == "level") {
     for (const snapshot::Event& event : run.events) put_latencies(out, event);
+    put_traffic(out, run);
   }
   return lines_of(out);
 }

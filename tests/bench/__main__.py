@@ -5,15 +5,20 @@ import signal
 import subprocess
 import sys
 
-from bench import files, large_dwarf, memory, run, serve, twins
+from bench import churn, files, fleet, hardware, large_dwarf, memory, profile, run, start, twins
 
 BENCHMARKS = {
     "twins": twins.measure,
-    "serve": serve.measure,
+    "serve": fleet.measure,
     "run": run.measure,
     "memory": memory.measure,
     "dwarf": large_dwarf.measure,
     "files": files.measure,
+    "hardware": hardware.measure,
+    "profile": profile.measure,
+    "start": start.measure,
+    "churn": churn.measure,
+    "soak": churn.soak,
 }
 
 
@@ -23,7 +28,7 @@ def main() -> int:
         description=__doc__,
         epilog="`scripts/bench grid` scores the verdicts and names; it has its own --help.",
     )
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default all but the last")
     parser.add_argument("--seconds", type=float, default=60, help="for each; about 60 by default")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
@@ -34,7 +39,7 @@ def main() -> int:
     # So that the programs and cgroups of a benchmark go with it.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     missed = []
-    for name in options.names or BENCHMARKS:
+    for name in options.names or list(BENCHMARKS)[:-1]:
         print(f"\n== {name}", flush=True)
         try:
             met = BENCHMARKS[name](options.seconds)

@@ -5,13 +5,17 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import harness
 import numpy
+import numpy.typing
 from bench import interval
 from recordings import writer
+
+Numbers = numpy.typing.NDArray[numpy.int64]
 
 MILLION = 1_000_000
 THREADS, SITES, ROUND = 8, 64, 10_000
@@ -29,29 +33,42 @@ OURS = harness.argv(harness.LINEWATCH, "report", "-i")
 PERF = ["perf", "c2c", "report", "--stdio", "--no-source", "-i"]
 
 
-def write(path: Path, samples: int, lines: int) -> int:
-    """Thread, code, line, offset and source are all independent. Returns the number of HITMs."""
+def rounds(samples: int, lines: int) -> Iterator[Numbers]:
+    """Rows of ip, thread, address, latency and source, all of which are independent."""
     draw = numpy.random.default_rng(1)
+    for _ in range(samples // ROUND):
+        source = draw.choice(list(MIX), size=ROUND, p=list(MIX.values()))
+        stores = source >> 2 & 1
+        columns = [
+            writer.CODE + 4 * (draw.integers(SITES // 2, size=ROUND) * 2 + stores),
+            draw.integers(THREADS, size=ROUND),
+            writer.HEAP + 8 * draw.integers(8 * lines, size=ROUND),
+            draw.integers(30, 900, size=ROUND) * (1 - stores),
+            source,
+        ]
+        yield numpy.stack(columns, axis=1)
+
+
+def write(path: Path, samples: int, lines: int) -> int:
+    """Returns the number of HITMs."""
     recording = writer.Recording().start(threads=THREADS)
     start = b"".join(recording.records)
     before, after = recording.frame(len(start) + samples * 80 + samples // ROUND * 8)
     hitms = 0
     with path.open("wb") as file:
         file.write(before + start)
-        for first in range(0, samples, ROUND):
-            thread = draw.integers(THREADS, size=ROUND)
-            source = draw.choice(list(MIX), size=ROUND, p=list(MIX.values()))
-            stores = source >> 2 & 1
+        for number, drawn in enumerate(rounds(samples, lines)):
+            ip, thread, address, latency, source = drawn.T
             columns = [
                 numpy.full(ROUND, 9 | 2 << 32 | 80 << 48),
-                writer.CODE + 4 * (draw.integers(SITES // 2, size=ROUND) * 2 + stores),
+                ip,
                 writer.PID | (writer.PID + thread) << 32,
-                1000 * numpy.arange(first + 1, first + ROUND + 1),
-                writer.HEAP + 8 * draw.integers(8 * lines, size=ROUND),
-                1 + stores,
+                1000 * (number * ROUND + 1 + numpy.arange(ROUND)),
+                address,
+                1 + (source >> 2 & 1),
                 2 * thread,
                 numpy.full(ROUND, 1000),
-                draw.integers(30, 900, size=ROUND) * (1 - stores),
+                latency,
                 source,
             ]
             # perf writes one CPU's buffer after another.

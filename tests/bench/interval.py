@@ -21,6 +21,10 @@ class Interval:
         margin = math.hypot(self.high - self.mean, other.high - other.mean)
         return Interval(mean, mean - margin, mean + margin)
 
+    def times(self, factor: float) -> "Interval":
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Interval(self.mean * factor, low, high)
+
     def __format__(self, spec: str) -> str:
         return f"{self.mean:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
@@ -58,3 +62,8 @@ def at_most(title: str, value: Interval, limit: float, spec: str) -> bool:
 def above(title: str, value: Interval, floor: float, spec: str) -> bool:
     figure = f"{value:{spec}}, above {floor:{spec}}"
     return _judge(title, figure, value.low > floor, value.high <= floor)
+
+
+def counted(title: str, value: float, limit: float) -> bool:
+    """For a count or an extreme, which has no interval."""
+    return _judge(title, f"{round(value, 1):g}, at most {limit:g}", value <= limit, value > limit)

@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import harness
@@ -23,6 +23,7 @@ from bench.loads import Spinner
 TARGET = 0.005
 WINDOWS = 5
 TURN_SECONDS = 0.1
+TRAPS = "linewatch_watchpoint_traps_total"
 
 
 def cpu_seconds(cgroup: Path) -> float:
@@ -36,6 +37,11 @@ class Cost:
 
     interrupts: Interval
     process: Interval
+    traps: float = 0  # a second
+
+    @property
+    def total(self) -> Interval:
+        return self.interrupts + self.process
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ def perf_attached(pid: int, hertz: float) -> Iterator[Path]:
             yield own
 
 
-def measure_load(load: str, seconds: float) -> bool:
+def measure_load(load: str, seconds: float) -> Cost:
     sign_of_work = f"linewatch_{'site_samples' if load == 'contended' else 'samples'}_total"
     with contextlib.ExitStack() as stack:
         twin = stack.enter_context(loads.spinning(load, stack.enter_context(harness.own_cgroup())))
@@ -89,22 +95,21 @@ def measure_load(load: str, seconds: float) -> bool:
         ):
             harness.wait_for(lambda: agent.scrape().select(sign_of_work), sign_of_work, 60, 0.5)
             start_seconds = cpu_seconds(own)
-            ours = pair.cost(own, 0.75 * seconds, agent.scrape)
+            scrapes: list[harness.Metrics] = []
+            ours = pair.cost(own, 0.75 * seconds, lambda: scrapes.append(agent.scrape()))
             metrics = agent.scrape()
+        # The watched spinner has run for half of the turns.
+        traps = metrics.total(TRAPS) - scrapes[-1].total(TRAPS)
+        ours = replace(ours, traps=traps / (0.75 * seconds / 4))
         hertz = metrics.total("linewatch_event_sample_rate_hertz")
         with perf_attached(pair.watched.process.pid, hertz) as own:
             perfs = pair.cost(own, 0.25 * seconds, lambda: None)
 
     bursts = metrics.total("linewatch_watchpoint_bursts_total")
     print(f"{load}: {0.75 * seconds:.0f} s at {hertz:.0f} Hz, with {bursts:.0f} bursts")
-    total = ours.interrupts + ours.process
-    met = interval.at_most("linewatch serve, of the machine", total, TARGET, ".3%")
+    interval.at_most("linewatch serve, of the machine", ours.total, TARGET, ".3%")
     interval.show("  interrupts, BPF and traps", f"{ours.interrupts:.3%}")
     interval.show("  the agent and its children", f"{ours.process:.3%}")
-    interval.show("perf record at the same rate", f"{perfs.interrupts + perfs.process:.3%}")
+    interval.show("perf record at the same rate", f"{perfs.total:.3%}")
     interval.show("CPU seconds to start, find and name, once", f"{start_seconds:.3f}")
-    return met
-
-
-def measure(seconds: float) -> bool:
-    return all([measure_load(load, seconds / len(loads.LOADS)) for load in loads.LOADS])
+    return ours

@@ -7,7 +7,6 @@ import subprocess
 import harness
 import pytest
 from live.marks import live
-from workloads.answers import Build
 
 pytestmark = live
 
@@ -25,20 +24,8 @@ COUNTED = "linewatch_view_samples_counted_total"
 LOADED = "linewatch_config_last_reload_successful"
 
 
-@pytest.fixture(scope="module")
-def cgroup():
-    with harness.own_cgroup() as path:
-        command = harness.in_cgroup(path, Build("server", "gcc-O2").command(600))
-        with harness.started(command, stdout=subprocess.DEVNULL):
-            yield path
-
-
 def counts(metrics):
     return {series.labels["view"]: series.value for series in metrics.select(COUNTED)}
-
-
-def scrape_until(agent, holds):
-    return harness.wait_for(lambda: holds(m := agent.scrape()) and m, "a scrape", 30, interval=0.2)
 
 
 FORMS = {
@@ -120,7 +107,7 @@ def test_views_part_the_samples_and_are_reloaded(cgroup, tmp_path):
         agent.process.send_signal(signal.SIGHUP)
 
     with harness.serve("--config", path, "--cgroup", cgroup) as agent:
-        first = scrape_until(agent, lambda m: min(counts(m).values()) > 50)
+        first = agent.scrape_until(lambda m: min(counts(m).values()) > 50)
         # The views start a moment after the agent's own counters.
         assert 0 <= first.total("linewatch_samples_counted_total") - first.total(COUNTED) < 20
         assert first.total("linewatch_view_estimated_cpu_seconds_total", view="others") > 0
@@ -130,12 +117,12 @@ def test_views_part_the_samples_and_are_reloaded(cgroup, tmp_path):
         for bad in ("wieght > 1", "weight > 1"):
             reload(CLEAN + f"  - name: fine\n  - name: bad\n    filter: {bad}\n")
             harness.wait_for(lambda: f"at `{bad}`" in agent.log.read_text(), "the error")
-        kept = scrape_until(agent, lambda m: m.total(LOADED) == 0)
+        kept = agent.scrape_until(lambda m: m.total(LOADED) == 0)
         assert f"keeping the old config: {path}:12: " in agent.log.read_text()
         assert counts(kept).keys() == {"accepting", "others"}
 
         reload(CLEAN.replace("others", "renamed").replace("199", "200"))
-        last = scrape_until(agent, lambda m: m.total(LOADED) == 1)
+        last = agent.scrape_until(lambda m: m.total(LOADED) == 1)
         assert counts(last).keys() == {"accepting", "renamed"}
         assert counts(last)["accepting"] >= counts(kept)["accepting"]
         assert "takes a restart" in agent.log.read_text()

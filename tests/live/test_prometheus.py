@@ -1,15 +1,15 @@
 """A real Prometheus scrapes the real agent, which watches a contended and a padded program."""
 
 import contextlib
-import json
 import re
 import subprocess
-import urllib.parse
 from types import SimpleNamespace
 
 import harness
+import monitoring
 import pytest
 from live.marks import live
+from pods import Pod
 from workloads.answers import Build
 
 pytestmark = live
@@ -22,56 +22,25 @@ EXAMPLES = [
     for query in block.split("\n\n")
 ]
 CONTENDED_SHARE, COSTLIEST_FIELDS = EXAMPLES[:2]
-
-
-@contextlib.contextmanager
-def prometheus(directory, target_port):
-    """Gives a function that runs a PromQL query."""
-    scrape = {"job_name": "linewatch", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
-    config = directory / "prometheus.yml"
-    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [scrape]}))
-    port = harness.free_port()
-    command = [
-        "prometheus",
-        f"--config.file={config}",
-        f"--storage.tsdb.path={directory / 'data'}",
-        f"--web.listen-address=127.0.0.1:{port}",
-        "--log.level=warn",
-    ]
-
-    def is_ready():
-        with contextlib.suppress(ConnectionError):
-            return harness.http_get(port, "/-/ready")[0] == 200
-
-    def query(promql):
-        status, body = harness.http_get(port, "/api/v1/query?query=" + urllib.parse.quote(promql))
-        assert status == 200, body
-        return [(row["metric"], float(row["value"][1])) for row in json.loads(body)["data"]["result"]]
-
-    with harness.started(command):
-        harness.wait_for(is_ready, "Prometheus", 30)
-        yield query
+PODS = Pod("shop", "cart-0"), Pod("test", "padded-0")
 
 
 @pytest.fixture(scope="module")
 def watched(tmp_path_factory):
+    host = tmp_path_factory.mktemp("host")
     with contextlib.ExitStack() as stack:
         parent = stack.enter_context(harness.own_cgroup("prometheus"))
-        agent = stack.enter_context(harness.serve("--source", "timer", "--cgroup", parent))
-        query = stack.enter_context(prometheus(tmp_path_factory.mktemp("prometheus"), agent.port))
-        names = []
-        for twin in (False, True):
-            cgroup = stack.enter_context(harness.own_cgroup("child", parent))
-            command = harness.in_cgroup(cgroup, Build("server", "gcc-O2", twin=twin).command(120))
+        options = ("--source", "timer", "--cgroup", parent, "--hostfs", host)
+        agent = stack.enter_context(harness.serve(*options))
+        query = stack.enter_context(monitoring.prometheus(host, agent.port))
+        for pod, twin in zip(PODS, (False, True)):
+            cgroup = stack.enter_context(pod.made(parent, host))
+            command = harness.in_cgroup(cgroup, Build("server", "gcc-O2", twin=twin).command(240))
             stack.enter_context(harness.started(command, stdout=subprocess.DEVNULL))
-            names.append(cgroup.name)
 
         def shares():
-            rows = query(CONTENDED_SHARE)
-            return [
-                next((share for row, share in rows if row["workload"].endswith("/" + name)), None)
-                for name in names
-            ]
+            by_name = {row["workload"]: share for row, share in query(CONTENDED_SHARE)}
+            return [by_name.get(pod.workload) for pod in PODS]
 
         def has_settled():
             contended, padded = shares()
@@ -79,8 +48,8 @@ def watched(tmp_path_factory):
             return (contended or 0) > 0.1 and padded is not None and len(fields) >= 2
 
         with contextlib.suppress(TimeoutError):  # the tests say what is missing
-            harness.wait_for(has_settled, "contention", 60, interval=1)
-        yield SimpleNamespace(agent=agent, query=query, shares=shares)
+            harness.wait_for(has_settled, "contention", 90, interval=1)
+        yield SimpleNamespace(agent=agent, query=query, shares=shares, options=options)
 
 
 def test_promql_tells_the_workloads_apart(watched):
@@ -107,3 +76,32 @@ def test_promtool_finds_nothing(watched):
         ["promtool", "check", "metrics"], input=text, text=True, capture_output=True, check=False
     )
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
+
+
+def test_the_dashboards_have_data_and_tell_the_command(watched):
+    queries = list(monitoring.dashboard_queries())
+    assert monitoring.empty_panels(watched.query) == {t for t, _ in queries if "(hardware)" in t}
+    ((row, _),) = watched.query(dict(queries)["Contended workloads"])
+    assert (row["verdict"], row["command"]) == ("false_sharing", "linewatch top --pod shop/cart-0")
+
+
+def test_the_recorded_share_has_the_pods_labels(watched):
+    ((row, _),) = harness.wait_for(lambda: watched.query("workload:linewatch_contended:ratio_rate5m > 0"), "the rule")
+    assert (row["namespace"], row["pod"], row["container"]) == ("shop", "cart-0", "app")
+
+
+@pytest.mark.parametrize("attached", [True, False])
+@pytest.mark.parametrize(
+    "choice, pod",
+    [("--pod=shop/cart-0", PODS[0]), ("--filter=pod == padded-*", PODS[1]), ("--filter=namespace != test", PODS[0])],
+)
+def test_top_selects_a_pod(watched, attached, choice, pod):
+    options = watched.options[4 if "--pod" in choice else 2 :]
+    how = ("--socket", watched.agent.socket) if attached else ("--standalone",)
+    report = harness.report("top", "--duration", 0.5, "--sort", "workload", *how, *options, choice)
+    assert [group["workload"] for group in report["groupings"][0]["groups"]] == [pod.workload]
+
+
+def test_a_pod_that_is_not_here(watched):
+    result = harness.linewatch("top", "--pod", "shop/cart-1", *watched.options[4:])
+    assert result.returncode == 1 and "Did you mean shop/cart-0?" in result.stderr

@@ -9,10 +9,10 @@ import subprocess
 import harness
 import pytest
 from live.marks import live
-from workloads.answers import Build
 
 pytestmark = live
 
+PROGRAM = "three_lines"
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-8][;m]")
 
 
@@ -39,14 +39,6 @@ class Tmux:
             harness.wait_for(has_it, pattern, seconds)
         assert has_it(), screen
         return screen
-
-
-@pytest.fixture(scope="module")
-def cgroup():
-    with harness.own_cgroup() as path:
-        command = harness.in_cgroup(path, Build("three_lines", "gcc-O2").command(600))
-        with harness.started(command, stdout=subprocess.DEVNULL):
-            yield path
 
 
 @pytest.fixture

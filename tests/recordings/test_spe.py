@@ -103,7 +103,7 @@ def test_a_record_that_the_hardware_broke_off(read):
     spe.add_trace(recording, 0, first + trace(fight(0, 30_000)))
     report = read(recording)
     assert (report["totals"]["samples"], report["accounting"]["lost"]["damaged"]) == (40, 1)
-    assert "buffer was full" in report["notes"][0]
+    assert report["accounting"]["throttles"] == 1
 
 
 def random_recording(seed):

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(unit_tests)
 
 # tests/unit/NAME/*.cpp tests the library lw_NAME, as the program build/tests/unit/NAME_test.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} LIST_DIRECTORIES true *)
@@ -18,6 +19,7 @@ foreach(name ${folders})
     target_precompile_headers(${name}_test PRIVATE ${common_headers} <gmock/gmock.h> <random>)
     set(first_test ${name}_test)
   endif()
+  add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
   include(${CMAKE_CURRENT_SOURCE_DIR}/${name}/extra.cmake OPTIONAL)
 endforeach()

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +13,7 @@
 #include <string_view>
 
 #include "naming/child/agent.h"
+#include "sys/capabilities.h"
 #include "sys/files.h"
 
 namespace lw::naming {
@@ -100,12 +100,9 @@ Result<> filter_system_calls() {
 }  // namespace
 
 Result<> drop_capabilities() {
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  LW_TRY(keep_capabilities(0));
   // A change of credentials clears the death signal, so that comes last.
-  if (::syscall(SYS_capset, &header, none.data()) != 0 ||
-      ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_DUMPABLE, 0) != 0 ||
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
+  if (::prctl(PR_SET_DUMPABLE, 0) != 0 || ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
     return system_error("cannot drop privileges");
   }
   return {};

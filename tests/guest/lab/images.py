@@ -10,6 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from guest.lab.profiles import Spec
 from harness import BUILD, argv
 
 SOURCES = Path(__file__).resolve().parent.parent
@@ -22,11 +23,12 @@ class Image:
     initramfs: Path
 
 
-def _build_initramfs(unpacked: Path, target: Path) -> None:
+def _build_initramfs(spec: Spec, unpacked: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         module = shutil.copytree(SOURCES / "standin", Path(scratch) / "standin")
         # The module needs no BTF, which would take pahole; and 5.10 would ask for gcc-10.
-        settings = [f"M={module}", "CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+        settings = [f"M={module}", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+        settings += ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"] if spec.is_arm else ["CC=gcc"]
         make = argv("make", "-s", f"-j{os.cpu_count()}", "-C", unpacked / "headers", *settings)
         subprocess.run([*make, "modules"], check=True)
 
@@ -34,7 +36,7 @@ def _build_initramfs(unpacked: Path, target: Path) -> None:
         shutil.copy(module / "standin.ko", root)
         shutil.copy(SOURCES / "init", root)
         names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
-        cpio = argv(root / "busybox", "cpio", "-o", "-H", "newc")
+        cpio = ["cpio", "-o", "-H", "newc"]
         archive = subprocess.run(
             cpio, input=names.encode(), cwd=root, capture_output=True, check=True
         )
@@ -44,18 +46,19 @@ def _build_initramfs(unpacked: Path, target: Path) -> None:
 
 
 @functools.cache
-def image(series: str) -> Image:
-    """The image of kernel 5.10, 6.1 or 6.12. The first call downloads the kernel."""
-    unpacked = CACHE / series
+def image(spec: Spec) -> Image:
+    """The first call downloads the kernel."""
+    unpacked = CACHE / f"{spec.kernel}-{spec.architecture}"
     inputs = [SOURCES / "init", *sorted((SOURCES / "standin").iterdir())]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
     initramfs = unpacked / f"initramfs-{digest}.cpio"
 
     CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{series}.lock").open("w") as lock:
+    with (CACHE / f"{unpacked.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not unpacked.exists():
-            subprocess.run(argv(SOURCES / "fetch-kernel", series, unpacked), check=True)
+            fetch = argv(SOURCES / "fetch-kernel", spec.kernel, spec.architecture, unpacked)
+            subprocess.run(fetch, check=True)
         if not initramfs.exists():
-            _build_initramfs(unpacked, initramfs)
+            _build_initramfs(spec, unpacked, initramfs)
     return Image(unpacked / "vmlinuz", initramfs)

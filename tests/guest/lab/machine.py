@@ -19,6 +19,7 @@ from harness import ROOT, Argument, argv
 # A shell script, or one command's words.
 Command = str | Sequence[Argument]
 
+ARM_BUILD = ROOT / "build-arm64"
 LIFETIME_SECONDS = 1200
 PATIENCE_SECONDS = 180
 
@@ -142,20 +143,28 @@ class Guest:
 
 
 def _qemu_command(spec: Spec, share: Path) -> list[str]:
-    boot = image(spec.kernel)
+    boot = image(spec)
     kernel_line = (
-        "console=ttyS0 quiet panic=-1 oops=panic mitigations=off tsc=reliable cryptomgr.notests "
+        "quiet panic=-1 oops=panic mitigations=off tsc=reliable cryptomgr.notests "
         "maxcpus=1 rodata=off "  # see standin/stale_code.c
         f'project="{ROOT}" processor={spec.profile} cgroups={spec.cgroups} {spec.boot_options}'
     )
-    command = argv("timeout", LIFETIME_SECONDS, "qemu-system-x86_64", "-accel", "tcg,thread=multi")
-    command += ["-cpu", spec.qemu_cpu, "-smp", "2", "-m", "1024"]
+    if spec.is_arm:
+        machine = ["qemu-system-aarch64", "-M", "virt", "-cpu", "neoverse-n1"]
+        machine += ["-chardev", "stdio,id=jobs", "-device", "pci-serial,chardev=jobs"]
+        machine += ["-serial", "chardev:console"]
+        kernel_line += f" console=ttyAMA0 jobs=ttyS0 build={ARM_BUILD.name}"
+    else:
+        machine = ["qemu-system-x86_64", "-cpu", spec.qemu_cpu]
+        machine += ["-serial", "chardev:console", "-serial", "stdio"]
+        kernel_line += " console=ttyS0 jobs=ttyS1 build=build"
+    command = argv("timeout", LIFETIME_SECONDS, *machine, "-accel", "tcg,thread=multi")
+    command += argv("-smp", f"2,sockets={spec.sockets}", "-m", spec.megabytes)
     command += ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
     command += ["-chardev", f"file,id=console,path={share}/console,append=on"]
-    command += ["-serial", "chardev:console", "-serial", "stdio"]
     command += argv("-kernel", boot.kernel, "-initrd", boot.initramfs, "-append", kernel_line)
     for tag, path, readonly in [
-        ("usr", "/usr", "on"),
+        ("usr", ARM_BUILD / "root/usr" if spec.is_arm else "/usr", "on"),
         ("project", ROOT, "on"),
         ("share", share, "off"),
     ]:

@@ -16,6 +16,7 @@ PROCESSORS = {
     "zen5_ldlat": ("AuthenticAMD", 0x1A, 0x02),
     "zen5_ldst": ("AuthenticAMD", 0x1A, 0x02),
     "zen5_ldlat_ldst": ("AuthenticAMD", 0x1A, 0x02),
+    "neoverse": ("GenuineIntel", 6, 0x55),  # Arm's PMUs, under an x86 kernel
 }
 
 
@@ -27,14 +28,24 @@ class Spec:
     profile: str = ""  # without one there is no PMU, as in most cloud VMs
     cgroups: str = "v2"  # or "v1", or "hybrid"
     boot_options: str = ""
+    architecture: str = "amd64"  # or "arm64"
+    megabytes: int = 1024
 
     def __str__(self) -> str:
         parts = [self.profile or "no_pmu", self.kernel, self.cgroups, self.boot_options]
-        return "-".join(part for part in parts if part)
+        return "-".join(part for part in parts if part) + ("-arm64" if self.is_arm else "")
+
+    @property
+    def is_arm(self) -> bool:
+        return self.architecture == "arm64"
 
     @property
     def is_amd(self) -> bool:
         return self.profile.startswith("zen")
+
+    @property
+    def sockets(self) -> int:
+        return 2 if self.profile == "sapphire_rapids" else 1
 
     @property
     def qemu_cpu(self) -> str:
@@ -54,6 +65,8 @@ MACHINES = {
     "zen5_ldlat": Spec("6.1", "zen5_ldlat"),
     "zen5_ldst": Spec("6.1", "zen5_ldst"),
     "zen5_ldlat_ldst": Spec("6.12", "zen5_ldlat_ldst"),
+    "neoverse": Spec("6.12", "neoverse"),
+    "arm64": Spec("6.12", "neoverse", architecture="arm64"),  # only for scripts/build-arm64
     "nohz_full": Spec("6.1", "skylake", boot_options="nohz_full=1"),
     "no_pmu": Spec("6.12", boot_options="nohz_full=1"),
 }
@@ -68,7 +81,11 @@ def in_the_grid(*names: str) -> tuple[str, ...]:
 
 
 def on_specs(*specs: Spec) -> pytest.MarkDecorator:
-    return pytest.mark.parametrize("guest", specs, indirect=True, ids=str)
+    unbuilt = pytest.mark.skipif(
+        "LINEWATCH_GUEST_ARM64" not in os.environ, reason="`scripts/build-arm64 --test` runs it"
+    )
+    cases = [pytest.param(spec, marks=[unbuilt] if spec.is_arm else []) for spec in specs]
+    return pytest.mark.parametrize("guest", cases, indirect=True, ids=str)
 
 
 def on(*names: str) -> pytest.MarkDecorator:

@@ -28,7 +28,7 @@ class Row:
     latency: int = 100
     period: int = 0  # 0 for the event's own
     ip: int = 0  # 0 for the player's load_word or store_word; or OTHER_CODE
-    event: int = 0  # one of Intel's data-address events, in place of mem-loads or mem-stores
+    event: int = 0  # one of Intel's data-address events, or the code of SPE's data source
 
     def __str__(self) -> str:
         numbers = (self.cpu, self.count, self.stride, self.ip, self.address, self.source.value)

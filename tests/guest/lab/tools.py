@@ -20,6 +20,16 @@ def _set(guest: Guest, parameter: str, value: str, usual: str) -> None:
     guest.change(f"echo {value} > {path}", undo=f"echo {usual} > {path}")
 
 
+def hide_threads(guest: Guest) -> None:
+    """Has SPE's records name no thread, as without CONFIG_PID_IN_CONTEXTIDR."""
+    _set(guest, "contextless", "1", "0")
+
+
+def move_data(guest: Guest, pmu: str, config: int, count: int, socket: int = 0) -> None:
+    """Has one event of a memory controller or cache happen `count` times."""
+    guest.run(f"echo {pmu} {socket} {config:x} {count} > /sys/module/standin/parameters/traffic")
+
+
 def make_busy(guest: Guest) -> None:
     """Has the PMU refuse every event, for the rest of the test."""
     _set(guest, "busy", "1", "0")

@@ -17,7 +17,8 @@ static long play(const void __user* from) {
   // CPU can go offline.
   local_irq_save(flags);
   if (batch->count <= STANDIN_MAX_OPS && (u32)batch->cpu < nr_cpu_ids && cpu_online(batch->cpu)) {
-    result = deliver(batch);
+    result = spe_deliver(batch);
+    if (IS_ENABLED(CONFIG_X86) && result == -ENODEV) result = deliver(batch);
   }
   local_irq_restore(flags);
   kfree(batch);
@@ -26,7 +27,8 @@ static long play(const void __user* from) {
 
 static long on_ioctl(struct file* file, unsigned int command, unsigned long argument) {
   if (command == STANDIN_PLAY) return play((const void __user*)argument);
-  return command == STANDIN_RUNNING ? count_running() : -ENOTTY;
+  if (command != STANDIN_RUNNING) return -ENOTTY;
+  return spe_running() + (IS_ENABLED(CONFIG_X86) ? count_running() : 0);
 }
 
 static const struct file_operations operations = {.owner = THIS_MODULE, .unlocked_ioctl = on_ioctl};

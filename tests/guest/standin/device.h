@@ -12,8 +12,9 @@ struct standin_op {
   __u64 data_src;  // as Linux 6.12 would decode it
   __u64 period;    // 0 for the event's own
   __u32 latency;
-  __u32 event;  // Intel: the one event (umask and code) that it counts for; 0 for mem-loads or
-                // -stores
+  // Intel: the one event (umask and code) that it counts for; 0 for mem-loads or mem-stores.
+  // SPE: the code of its data source.
+  __u32 event;
 };
 
 #define STANDIN_MAX_OPS 32

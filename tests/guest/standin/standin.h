@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// A stand-in for the PEBS and IBS drivers. For emulated test guests only.
+// A stand-in for the drivers of PEBS, IBS, SPE and memory controllers. For emulated test guests
+// only.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -93,6 +94,16 @@ void put_latency(const struct perf_event* event, struct perf_sample_data* data, 
 enum { ACCESS_LOAD = 1, ACCESS_STORE = 2, ACCESS_LOCKED = 4 };
 int next_access(const struct pt_regs* regs, u64* address);
 
+// files.c: `lists` are as in struct model, and "." is the PMU's own directory.
+const struct attribute_group** sysfs_files(const char* const* const* lists, const char* only_cpu);
+
+// spe.c: as deliver and count_running, but -ENODEV on another processor.
+int spe_init(void);
+int spe_deliver(const struct standin_batch* batch);
+int spe_running(void);
+
+int x86_init(const char* profile);
+int uncore_init(const char* profile);
 int device_init(void);
 int freerun_init(void);
 int stale_code_init(void);

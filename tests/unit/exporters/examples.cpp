@@ -126,7 +126,9 @@ Snapshot random(unsigned seed) {
       d.several(3, [&] { return SourceStatus{d.text(), d.below(2) == 0, d.text(), d.text()}; });
   run.notes = d.several(3, [&] { return d.text(); });
   run.workloads = d.several(6, [&] {
-    return Workload{d.text(), std::vector(run.events.size(), d.event().total), d.fraction()};
+    return Workload{{d.text(), d.text(), d.text(), d.text(), d.text()},
+                    std::vector(run.events.size(), d.event().total),
+                    d.fraction()};
   });
   run.sites = d.several(6, [&] { return Site{d.text(), Verdict::mixed, d.frame(), d.text()}; });
   return run;
@@ -174,7 +176,7 @@ Snapshot timer() {
                        .callers = {{"serve", "/src/main.cpp", 40}},
                        .data = "Stats.errors"}};
   run.findings = {finding};
-  run.workloads = {{"/web", {event.total}, 4, {{Verdict::false_sharing, {1640, 1.5}}}}};
+  run.workloads = {{{"/web"}, {event.total}, 4, {{Verdict::false_sharing, {1640, 1.5}}}}};
   run.sites = {{"/web", finding.verdict, finding.accesses[1].site, "Stats.errors", {640, 0.5}}};
   return run;
 }

@@ -7,6 +7,7 @@
 #include <span>
 #include <sstream>
 
+#include "daemon/listener.h"
 #include "daemon/metrics_server.h"
 #include "examples.h"
 #include "exporters/metrics.h"
@@ -77,7 +78,7 @@ TEST(Metrics, KeepDifferentNamesApart) {
   run.workloads.clear();
   for (const std::string& name :
        std::vector<std::string>{"\xff", "\\xff", stem + "1", stem + "2"}) {
-    run.workloads.push_back({name});
+    run.workloads.push_back({{name}});
   }
   run.sites.push_back(run.sites[0]);
   run.sites[1].frame.module = "a copy";
@@ -100,7 +101,7 @@ TEST(Metrics, SatisfyPromtool) {
     run.agent.kernel_rate_limit = 1;
     run.workloads[0].events[0].samples.fill(1);
     for (unsigned seed = 0; seed < 50; ++seed)
-      run.workloads.push_back({examples::hostile_text(seed)});
+      run.workloads.push_back({{examples::hostile_text(seed)}});
     FILE* promtool = ::popen("promtool check metrics", "w");
     std::fputs(render_prometheus(run).c_str(), promtool);
     EXPECT_EQ(::pclose(promtool), 0);
@@ -157,7 +158,8 @@ class Http : public testing::Test {
     return drain(fd);
   }
 
-  std::unique_ptr<MetricsServer> server_ = MetricsServer::start("127.0.0.1:0").value();
+  std::unique_ptr<MetricsServer> server_ =
+      std::make_unique<MetricsServer>(open_listener("127.0.0.1:0").value());
 };
 
 TEST_F(Http, IsReadyOnceItHasASnapshot) {
@@ -196,16 +198,16 @@ TEST_F(Http, OutlastsIdleClients) {
 }
 
 TEST_F(Http, RefusesAPortInUseAndMalformedAddresses) {
-  const auto second = MetricsServer::start(server_->address());
+  const auto second = open_listener(server_->address());
   ASSERT_FALSE(second);
   EXPECT_THAT(second.error().text(), testing::ContainsRegex("already in use.*--listen"));
   EXPECT_FALSE(second.error().usage);
   for (const char* address : {"", "10064", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", ":-1",
                               ":80x", "::1:9", "[::1:9", "[]:9", "[x]:9", "http://localhost:9"}) {
-    const auto server = MetricsServer::start(address);
+    const auto server = open_listener(address);
     EXPECT_TRUE(!server && server.error().usage) << address;
   }
-  EXPECT_THAT(MetricsServer::start("localhost:0").value()->address(), StartsWith("127.0.0.1:"));
+  EXPECT_THAT(address_of(open_listener("localhost:0").value()), StartsWith("127.0.0.1:"));
 }
 
 }  // namespace

@@ -120,6 +120,21 @@ TEST(Parse, RefusesWhatTheSourceLacks) {
   EXPECT_THAT(refusal("phys_addr > 0", zen3), HasSubstr("ibs has no phys_addr"));
 }
 
+TEST(Parse, DecidesPodsByTheirNames) {
+  const auto keeps_pod = [](const std::string& text, const char* space, const char* pod) {
+    const Compiled compiled = compile(parse(text).value(), {}).value();
+    const std::array<__u64, LW_FACTS> values{};
+    return compiled.keeps(values.data(), compiled.first_case(space, pod));
+  };
+  EXPECT_TRUE(keeps_pod("pod == shop/cart-0", "shop", "cart-0"));
+  EXPECT_FALSE(keeps_pod("pod == shop/cart-0", "test", "cart-0"));
+  EXPECT_TRUE(keeps_pod("pod == cart-*, pod != cart-1*", "shop", "cart-0"));
+  EXPECT_FALSE(keeps_pod("pod == cart-*, pod != cart-1*", "shop", "cart-12"));
+  EXPECT_TRUE(keeps_pod("namespace in (a, shop) || pod == x", "shop", "cart-0"));
+  EXPECT_FALSE(keeps_pod("namespace == *", "", ""));
+  EXPECT_TRUE(keeps_pod("namespace != kube-system", "", ""));
+}
+
 TEST(Parse, HasLimits) {
   const auto nested = [](size_t depth) {
     return repeated("(", depth) + "cpu == 1" + repeated(")", depth);

@@ -37,13 +37,17 @@ class Child : public testing::Test {
  protected:
   Scratch scratch;
   // With a stack, so that no answer is reused.
-  const Question question =
-      writes_of(scratch.compile("gcc -O2 -g", kPrograms / "objects.c")).front();
+  const Question question = [&] {
+    Question about =
+        about_global(scratch.compile("gcc -O2 -g", kPrograms / "objects.c"), "origin", 48, 4);
+    about.stack.emplace();
+    return about;
+  }();
 };
 
 TEST_F(Child, HasNoPrivilegesAndNoDescriptorOfOurs) {
   Namer namer({});
-  ASSERT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+  ASSERT_EQ(namer.ask(question).get().data.text, "origin.lock");
   const int pid = naming_child();
   const std::string status = proc_file(pid, "status");
   EXPECT_EQ(keyed_value(status, "CapPrm"), "0000000000000000");
@@ -75,7 +79,7 @@ TEST_F(Child, IsReplacedWhenItDies) {
   const int pid = naming_child();
   ASSERT_NE(pid, 0);
   ::kill(pid, SIGKILL);
-  EXPECT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+  EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
 }
 
 TEST_F(Child, IsReplacedWhenItHangs) {
@@ -84,7 +88,7 @@ TEST_F(Child, IsReplacedWhenItHangs) {
   const int pid = naming_child();
   ASSERT_NE(pid, 0);
   ::kill(pid, SIGSTOP);
-  EXPECT_EQ(namer.ask(question).get().data.text, "Stats.requests");
+  EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
   EXPECT_NE(naming_child(), pid);
 }
 
@@ -102,9 +106,9 @@ TEST_F(Child, ExitsWhenIdleAndWithTheNamer) {
     return naming_child() == 0;
   };
   Namer idle({}, {.idle_time = 50ms});
-  EXPECT_EQ(idle.ask(question).get().data.text, "Stats.requests");
+  EXPECT_EQ(idle.ask(question).get().data.text, "origin.lock");
   EXPECT_TRUE(ends());
-  EXPECT_EQ(Namer({}, {.idle_time = 1h}).ask(question).get().data.text, "Stats.requests");
+  EXPECT_EQ(Namer({}, {.idle_time = 1h}).ask(question).get().data.text, "origin.lock");
   EXPECT_TRUE(ends());
 }
 

@@ -35,6 +35,9 @@ class Scratch {
 std::string contents_of(const Path& file);
 FileRef file_at(const Path& path);
 
+// Loads the library.
+void* symbol_in(const Path& library, const char* name);
+
 // Loads the library and calls `run(void* memory, void (*start)(void))`. Gives a question, with its
 // stack, for each write to that memory after the call of `start`.
 std::vector<Question> writes_of(const Path& library);

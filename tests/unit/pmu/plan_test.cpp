@@ -386,5 +386,24 @@ TEST(Plan, HoldsForRandomSpecs) {
   EXPECT_GT(accepted, 150);
 }
 
+TEST(Arm, HasOneEventForEachDesignOfCore) {
+  Tree tree;
+  for (const std::string pmu : {"arm_spe_0", "arm_spe_1"}) {
+    tree.put(pmu + "/type", std::string("1") + pmu.back()).put(pmu + "/caps/min_interval", "1024");
+    tree.put(pmu + "/format/ts_enable", "config:0").put(pmu + "/format/jitter", "config:16");
+    tree.put(pmu + "/format/load_filter", "config:33")
+        .put(pmu + "/format/store_filter", "config:34");
+  }
+  tree.put("arm_spe_0/cpumask", "0-3").put("arm_spe_1/cpumask", "4-5");
+  tree.put("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", "0x00000000413fd0c1");
+  const Plan plan = planned(tree, {.ops = kLoad, .period = 300});
+  ASSERT_EQ(plan.events.size(), 2U);
+  EXPECT_EQ(plan.events[1].cpus, (CpuList{4, 5}));
+  EXPECT_EQ(plan.events[0].attr.config, 0x200010001U);
+  EXPECT_EQ(plan.events[0].attr.sample_period, 1024U);
+  EXPECT_TRUE(plan.events[0].fields & LW_HAS_PEER && !(plan.events[1].fields & LW_HAS_PEER));
+  EXPECT_HAS(notes(tree, {}), "not known for this core");
+}
+
 }  // namespace
 }  // namespace lw::pmu

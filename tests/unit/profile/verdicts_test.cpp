@@ -61,6 +61,15 @@ TEST(Verdict, DoesNotSetAThreadAgainstThoseThatCameBefore) {
   }
 }
 
+TEST(Verdict, IsNoneForThreadsThatEachStartAfterTheLastHasExited) {
+  Scene scene;
+  for (int tid = 1; tid < 100; ++tid) {
+    scene.play({{.tid = tid, .cpu = tid % 2}}, 1);
+    scene.process->threads[tid].exited = true;
+  }
+  EXPECT_THAT(scene.verdicts({}), IsEmpty());
+}
+
 TEST(Verdict, IsTrueForFieldsThatAllUseAtRandom) {
   std::mt19937 random(2);
   for (int round = 0; round < 100; ++round) {

@@ -5,6 +5,7 @@ import "sync/atomic"
 
 // Pool is 64 bytes, a size that the allocator aligns to a line.
 type Pool struct {
+	_        [gap]byte // unoptimised code checks for nil by reading the first byte
 	lent     uint64
 	_        [gap]byte
 	returned uint64

@@ -1,0 +1,137 @@
+#include "process/cgroup_names.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "process/cgroup_path.h"
+#include "sys/spelling.h"
+
+namespace lw {
+namespace {
+
+constexpr uint64_t kRootOfV2 = 1;
+
+// In a cgroup namespace, /proc gives paths from its root, which the mount may lie above. Our own
+// cgroup is then in the mount under a longer path than /proc tells.
+std::string namespace_root(const std::string& proc, const Hierarchy& hierarchy) {
+  const std::string own = cgroup_of(proc + "/self", hierarchy).value_or("/");
+  const auto holds_us = [](const std::string& directory) {
+    return std::ranges::count(members_of(directory), ::getpid()) > 0;
+  };
+  if (holds_us(hierarchy.mount + own)) return {};
+  const std::string end = own == "/" ? "" : own;
+  std::string root;
+  walk_cgroups(hierarchy, hierarchy.mount, [&](const std::string& directory, uint64_t) {
+    if (!root.empty() || !directory.ends_with(end) || !holds_us(directory)) return;
+    root = directory.substr(0, directory.size() - end.size()).substr(hierarchy.mount.size());
+  });
+  return root;
+}
+
+}  // namespace
+
+CgroupNames::CgroupNames(const Roots& roots, const std::optional<Cgroup>& selected)
+    : proc_(roots.proc), containers_(roots.host) {
+  for (const Hierarchy& hierarchy :
+       selected ? std::vector{selected->hierarchy} : mounted_hierarchies(roots)) {
+    Tree& tree = hierarchy.id ? v1_ : v2_;
+    if (!tree.hierarchy) tree = {hierarchy, namespace_root(proc_, hierarchy)};
+  }
+}
+
+std::pair<uint64_t, std::string> CgroupNames::locate(const Tree& tree, int tid) const {
+  const auto told =
+      tree.hierarchy ? cgroup_of(fmt::format("{}/{}", proc_, tid), *tree.hierarchy) : std::nullopt;
+  if (!told) return {};
+  const std::string path = normal_cgroup_path(tree.namespace_root + *told);
+  return {id_at(*tree.hierarchy, tree.hierarchy->mount + path), path};
+}
+
+uint64_t CgroupNames::id_of(int tid) const {
+  const uint64_t id = v2_.hierarchy ? locate(v2_, tid).first : kRootOfV2;
+  return id == kRootOfV2 && v1_.hierarchy ? locate(v1_, tid).first : id;
+}
+
+CgroupNames::Known& CgroupNames::find(uint64_t id, int member) {
+  if (const auto known = known_.find(id); known != known_.end()) return known->second;
+  if (!id) return unknown_;
+  const Tree& tree = tree_of(id);
+  if (!tree.hierarchy) return known_[id] = {"/"};
+  if (auto [found, path] = locate(tree, member); found == id) return known_[id] = {std::move(path)};
+
+  // The member has exited or moved.
+  const Time start = Clock::now();
+  if (!searching_.allows(start)) return unknown_;
+  const std::string& mount = tree.hierarchy->mount;
+  walk_cgroups(*tree.hierarchy, mount, [&](const std::string& directory, uint64_t other) {
+    known_.try_emplace(other, Known{directory == mount ? "/" : directory.substr(mount.size())});
+  });
+  searching_.spend(start, Clock::now() - start);
+  return knows(id) ? known_[id] : unknown_;
+}
+
+const WorkloadName& CgroupNames::workload(uint64_t id, int member) {
+  Known& known = find(id, member);
+  if (known.ask_again == Time::max()) return known.workload;
+  if (const Time now = Clock::now(); now >= known.ask_again) {
+    Containers::Answer answer = containers_.name(known.path);
+    known.workload = std::move(answer.workload);
+    known.ask_again = answer.is_final ? Time::max() : now + known.pause;
+    known.pause = std::min<Duration>(2 * known.pause, 1min);
+  }
+  return known.workload;
+}
+
+std::vector<uint64_t> CgroupNames::ids(const std::string& path) const {
+  std::vector<uint64_t> found;
+  for (const std::optional<Hierarchy>& hierarchy : {v2(), v1()}) {
+    if (!hierarchy) continue;
+    const uint64_t id = id_at(*hierarchy, path) ?: id_at(*hierarchy, hierarchy->mount + "/" + path);
+    if (id) found.push_back(id);
+  }
+  return found;
+}
+
+void CgroupNames::sweep() {
+  absl::erase_if(known_, [&](const auto& entry) {
+    const std::optional<Hierarchy>& hierarchy = tree_of(entry.first).hierarchy;
+    return hierarchy && id_at(*hierarchy, hierarchy->mount + entry.second.path) != entry.first;
+  });
+}
+
+void CgroupNames::add_notes(std::vector<std::string>& notes) const {
+  if (!containers_.lacks_links()) return;
+  notes.push_back(fmt::format("Pods have no names: {} cannot be read. In a container, mount it.",
+                              containers_.links_directory()));
+}
+
+Result<Cgroup> find_pod(const Roots& roots, const std::string& name) {
+  Containers containers(roots.host);
+  std::set<std::string> uids;  // a pod that was made anew has another
+  std::set<std::string> names;
+  for (const Containers::InPod& one : containers.in_pods()) {
+    const std::string& whole = *names.insert(one.pod_namespace + "/" + one.pod).first;
+    if (whole == name) uids.insert(one.uid);
+  }
+  for (const Hierarchy& hierarchy :
+       uids.empty() ? std::vector<Hierarchy>{} : mounted_hierarchies(roots)) {
+    std::optional<Cgroup> found;
+    walk_cgroups(hierarchy, hierarchy.mount, [&](const std::string& directory, uint64_t id) {
+      if (!found && uids.contains(marks_in(directory).pod_uid)) found = {hierarchy, directory, id};
+    });
+    if (found) return *found;
+  }
+  Error error{.message = fmt::format("no pod {} runs on this node", name),
+              .fix = "`kubectl get pod -o wide` tells its node",
+              .code = ENOENT};
+  const auto near = nearest_word(name, std::vector<std::string_view>(names.begin(), names.end()));
+  if (near && uids.empty()) error.fix = fmt::format("Did you mean {}?", *near);
+  if (names.empty())
+    error.fix = "Pods are found in " + containers.links_directory() + ", which has none";
+  return error;
+}
+
+}  // namespace lw

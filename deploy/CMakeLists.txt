@@ -1,0 +1,27 @@
+include(GNUInstallDirs)
+
+install(TARGETS linewatch)
+install(FILES linewatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES linewatch.service DESTINATION lib/systemd/system)
+set(share ${CMAKE_INSTALL_DATADIR})
+install(FILES completions/linewatch.bash DESTINATION ${share}/bash-completion/completions RENAME linewatch)
+install(FILES completions/_linewatch DESTINATION ${share}/zsh/vendor-completions)
+install(FILES completions/linewatch.fish DESTINATION ${share}/fish/vendor_completions.d)
+install(FILES helm/linewatch/rules.yaml DESTINATION ${share}/linewatch)
+install(DIRECTORY helm/linewatch/dashboards DESTINATION ${share}/linewatch)
+install(DIRECTORY ../docs/ TYPE DOC)
+install(FILES ../LICENSE TYPE DOC RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/package)
+set(CPACK_PACKAGE_CONTACT "The linewatch authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "always-on profiler of cache contention")
+set(CPACK_PACKAGE_DESCRIPTION
+    "It finds the cache lines that CPUs fight over, names the fields and the code,\nand says what to change.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+    ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+include(CPack)

@@ -1,0 +1,103 @@
+"""What `linewatch serve` costs under the spinner (serve.py), and under other loads.
+
+The agent's CPU time and memory are measured under each load. What it takes from the load itself is
+below any load's own noise, so that is the load's count of traps and of process records, each times
+its cost in paired turns, on top of the cost of ticks on CPUs that are always busy.
+"""
+
+import mmap
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import harness
+from bench import interval, loads, memory, serve
+from bench.interval import Interval
+from workloads.answers import HERE, Build
+
+CPUS = len(os.sched_getaffinity(0))
+WINDOWS = 6
+COMPILE = f"xargs -n1 -P{CPUS} gcc -O1 -D_GNU_SOURCE -c -o /dev/null"
+LOADS = {
+    "idle": ["sleep", "3600"],
+    "a contended loop": Build("server", "gcc-O2").command(3600),
+    "a parallel build": ["sh", "-c", f"while :; do ls {HERE}/*.c | {COMPILE}; done"],
+    "a JVM": Build("java_tickets", "java").command(3600),
+    "500 threads": harness.argv(loads.SPINNER.with_name("crowd"), 3600),
+}
+COUNTS = serve.TRAPS, "linewatch_process_records_total"
+
+
+@dataclass(frozen=True)
+class Prices:
+    """As parts of the machine."""
+
+    quiet: serve.Cost
+    contended: serve.Cost
+    record: Interval  # for one a second
+
+    def of(self, traps: float, records: float) -> Interval:
+        """From their rates."""
+        part = traps / self.contended.traps
+        interrupts = self.quiet.interrupts.times(1 - part) + self.contended.interrupts.times(part)
+        return interrupts + self.record.times(records)
+
+
+def price_of_a_record() -> Interval:
+    """Of the dearest kind, a file's mapping. This process takes turns in two cgroups."""
+    count = 1000
+
+    def seconds_in(cgroup: Path) -> float:
+        (cgroup / "cgroup.procs").write_text("0")
+        time.sleep(0.06)  # for the agent to empty its ring
+        start = time.thread_time()
+        for _ in range(count):
+            mmap.mmap(file.fileno(), 1, prot=mmap.PROT_READ).close()
+        return time.thread_time() - start
+
+    home = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
+    with (
+        open(__file__, "rb") as file,
+        harness.own_cgroup() as watched,
+        harness.own_cgroup() as twin,
+        harness.serve("--cgroup", watched),
+    ):
+        try:
+            return interval.of_mean((seconds_in(watched) - seconds_in(twin)) / count / CPUS for _ in range(30))
+        finally:
+            (harness.cgroup2_mount() / home / "cgroup.procs").write_text("0")
+
+
+def measure_load(name: str, prices: Prices, seconds: float) -> bool:
+    with (
+        harness.own_cgroup("load") as watched,
+        harness.own_cgroup("agent") as own,
+        harness.serve("--cgroup", watched, cgroup=own) as agent,
+        harness.started(harness.in_cgroup(watched, LOADS[name]), stdout=subprocess.DEVNULL),
+    ):
+        time.sleep(seconds / 4)  # to find and name
+        first, shares, megabytes = agent.scrape(), [], []
+        for _ in range(WINDOWS):
+            start, before = time.monotonic(), serve.cpu_seconds(own)
+            time.sleep(seconds / WINDOWS)
+            last = agent.scrape()
+            shares.append((serve.cpu_seconds(own) - before) / (time.monotonic() - start) / CPUS)
+            megabytes.append(sum(memory.held_megabytes(agent, own, last)))
+        descriptors = len(os.listdir(f"/proc/{agent.process.pid}/fd"))
+    traps, records = ((last.total(count) - first.total(count)) / seconds for count in COUNTS)
+    hertz = last.total("linewatch_event_sample_rate_hertz")
+    print(f"{name}: {hertz:.0f} Hz, {traps:.0f} traps and {records:.0f} records a second, {descriptors} descriptors")
+    process = interval.of_mean(shares)
+    met = interval.at_most("of the machine", process + prices.of(traps, records), serve.TARGET, ".3%")
+    interval.show("  the agent and its children", f"{process:.3%}")
+    return interval.at_most("MB", interval.of_mean(megabytes), 50, ".1f") and met
+
+
+def measure(seconds: float) -> bool:
+    quiet, contended = (serve.measure_load(load, seconds / len(loads.LOADS)) for load in loads.LOADS)
+    prices = Prices(quiet, contended, price_of_a_record())
+    interval.show("microseconds for a process record", f"{prices.record.times(1e6 * CPUS):.2f}")
+    met = [cost.total.high <= serve.TARGET for cost in (quiet, contended)]
+    return all(met + [measure_load(name, prices, seconds / 6) for name in LOADS])
