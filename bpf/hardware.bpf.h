@@ -42,8 +42,14 @@ static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct l
   struct perf_sample_data* data = BPF_CORE_READ(kern, data);
   __u64 index = 0;
   if (config.event_count > 1) {
+    // Each read is a call, and the start of an attr is fixed for good.
+    struct {
+      __u32 type, size;
+      __u64 config;
+    } attr;
     struct perf_event* source = BPF_CORE_READ(kern, event);
-    index = find_event(BPF_CORE_READ(source, attr.type), BPF_CORE_READ(source, attr.config));
+    bpf_core_read(&attr, sizeof(attr), &source->attr);
+    index = find_event(attr.type, attr.config);
   }
   if (index >= LW_MAX_EVENTS) return 0;
   const struct lw_event* event = event_at(index);

@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include <fmt/core.h>
 #include <malloc.h>
 #include <poll.h>
 
@@ -18,6 +19,8 @@ namespace {
 // A use with its line takes about 450 bytes.
 constexpr size_t kUsesAlwaysOn = 20'000;
 constexpr size_t kUsesOnDemand = 50'000;
+// With fewer, files of /proc and /sys would fail to open, and seem to be missing.
+constexpr uint64_t kLeastFiles = 64;
 
 ViewSpec first_spec(const Options& options) {
   return {.filter = options.filter,
@@ -42,7 +45,11 @@ Duration drain_interval(const Options& options, unsigned frequency, size_t event
 Result<std::unique_ptr<Pipeline>> Pipeline::start(Options options,
                                                   std::vector<snapshot::SourceStatus>& tried,
                                                   std::shared_ptr<Uncore> uncore) {
-  allow_many_files();
+  if (const uint64_t files = allow_many_files(); files < kLeastFiles) {
+    return Error{.message = fmt::format("only {} files may be open", files),
+                 .fix = fmt::format("Raise `ulimit -n` to {} or more", kLeastFiles),
+                 .code = EMFILE};
+  }
   options.watchpoints &= kIsX86;
   auto cgroups = std::make_unique<CgroupNames>(options.roots, options.selection.cgroup);
   // A process may exit with its first samples, and its mappings may change before them.

@@ -116,6 +116,7 @@ struct Line : Turns {
 
   DataPlace place;  // of its first byte
   std::vector<Use> uses;
+  std::string tags;  // a byte of each use's hash, to find it by; made anew if it is short
   absl::InlinedVector<ClassCount, 1> classes;
   Amount amount;
   uint64_t transfers = 0;  // HITM and peer samples

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "bpf/table.h"
 
@@ -15,6 +16,8 @@ constexpr uint64_t kSoonNs = 25'000'000;
 // A little more than the period of the timer in a run.
 constexpr uint64_t kTogetherNs = 2'600'000;
 
+constexpr uint64_t kAdmitOneIn = 8;
+
 bool has_exited(const Use& use) {
   const auto thread = use.process->threads.find(use.tid);
   return thread != use.process->threads.end() && thread->second.exited;
@@ -26,18 +29,21 @@ void note_company(const Line& line, Use& use, const Observation& observation) {
   if (!line.several_threads || has_exited(use)) return;
   bool company = false;
   bool at_bytes = false;
-  for (const Use& other : line.uses) {
-    if (other.tid == use.tid || other.last_seen + kTogetherNs < observation.sample.time ||
-        has_exited(other)) {
-      continue;
-    }
+  for (const Use& other : line.uses | std::views::reverse) {
+    if (other.tid == use.tid || other.last_seen + kTogetherNs < observation.sample.time) continue;
+    const bool overlaps = other.offset < use.offset + std::max<int>(use.size, 1) &&
+                          use.offset < other.offset + std::max<int>(other.size, 1);
+    if ((company && !overlaps) || has_exited(other)) continue;
     company = true;
-    at_bytes = other.offset < use.offset + std::max<int>(use.size, 1) &&
-               use.offset < other.offset + std::max<int>(other.size, 1);
+    at_bytes = overlaps;
     if (at_bytes) break;
   }
   use.in_company += company;
   use.met_at_bytes += at_bytes;
+}
+
+char tag_of(uint64_t ip, uint32_t tid, unsigned offset) {
+  return char(lw_mix(lw_mix(tid, ip), offset));
 }
 
 void add_amount(Amount& amount, Amount more) {
@@ -70,6 +76,7 @@ void age_line(Line& line) {
     use.met_at_bytes /= 2;
   }
   std::erase_if(line.uses, [](const Use& use) { return !use.amount.samples && !use.traps; });
+  line.tags.clear();
 }
 
 }  // namespace
@@ -105,6 +112,19 @@ Line* Profile::find(const LineId& id) {
   return found == lines_.end() ? nullptr : &found->second;
 }
 
+// In a flood, a new line would be gone before its second sample. If few are let in, each stays
+// longer, and a hot one is soon among them.
+bool Profile::admits(const Observation& observation) {
+  if (!flooded_) return true;
+  const lw_sample& sample = observation.sample;
+  if (observation.samples > 1 || lw_classify(sample.data_src, sample.addr) & LW_TRANSFERS ||
+      lw_mix(sample.addr, sample.time) % kAdmitOneIn == 0) {
+    return true;
+  }
+  evicted_ += observation.samples;
+  return false;
+}
+
 std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
                                          const ProcessRef& process) {
   const lw_sample& sample = observation.sample;
@@ -114,21 +134,31 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
 
   Line* line = find(id);
   if (!line) {
-    if (observation.stack_slot) return {};
+    if (observation.stack_slot || !admits(observation)) return {};
     line = &lines_[id];
     line->place = process->data_at(address);
   }
   const uint8_t size = std::min<unsigned>(sample.size, line_size_ - offset);
   CodePlace code = process->code_at(sample.ip);
-  auto use = std::ranges::find_if(line->uses, [&](const Use& known) {
+  for (const Use& known : std::span(line->uses).subspan(line->tags.size())) {
+    line->tags += tag_of(known.ip, known.tid, known.offset);
+  }
+  const auto is_it = [&](const Use& known) {
     return known.ip == sample.ip && known.tid == int(sample.tid) && known.offset == offset &&
            known.size == size && known.op == observation.op && known.process == process &&
            known.code == code;
-  });
+  };
+  const char tag = tag_of(sample.ip, sample.tid, offset);
+  size_t index = line->tags.find(tag);
+  while (index != std::string::npos && !is_it(line->uses[index])) {
+    index = line->tags.find(tag, index + 1);
+  }
+  auto use = line->uses.begin() + std::min(index, line->uses.size());
   if (use == line->uses.end()) {
     if (line->uses.size() >= kMaxUsesOfLine) {
       // Threads come and go on a line that stays.
       use = std::ranges::min_element(line->uses, {}, [](const Use& u) { return u.amount.samples; });
+      line->tags.erase(use - line->uses.begin(), 1);
       line->uses.erase(use);
       --uses_;
     }
@@ -160,9 +190,10 @@ void Profile::add(const Observation& observation, const ProcessRef& process) {
   const auto [line, use] = find_use(observation, process);
   if (!use) return;
   const uint64_t sample_class = lw_classify(observation.sample.data_src, observation.sample.addr);
-  const auto previous = std::ranges::find(line->uses, line->last.tid, &Use::tid);
+  const auto previous =
+      std::ranges::find(line->uses | std::views::reverse, line->last.tid, &Use::tid);
   line->add_visit(observation.sample, observation.samples, observation.last_time,
-                  previous != line->uses.end() && has_exited(*previous));
+                  previous != line->uses.rend() && has_exited(*previous));
   line->count(*use, sample_class, {observation.samples, observation.weight}, observation.latency);
 }
 
@@ -210,6 +241,7 @@ void Profile::evict_coldest() {
     if (uses_ <= max_uses_ * 3 / 4) break;
     uses_ -= it->second.uses.size();
     evicted_ += it->second.amount.samples;
+    flooded_ = true;
     lines_.erase(it);
   }
   forget_unused_processes();
@@ -223,6 +255,7 @@ void Profile::forget_unused_processes() {
 
 void Profile::age() {
   total_ /= 2;
+  flooded_ = false;
   uses_ = 0;
   for (auto& [id, line] : lines_) {
     age_line(line);

@@ -46,6 +46,7 @@ class Profile {
   };
 
   std::pair<Line*, Use*> find_use(const Observation& observation, const ProcessRef& process);
+  bool admits(const Observation& observation);
   void evict_coldest();
   void forget_unused_processes();
 
@@ -56,6 +57,7 @@ class Profile {
   size_t uses_ = 0;
   double total_ = 0;
   uint64_t evicted_ = 0;
+  bool flooded_ = false;  // lines have been evicted since it last aged
 };
 
 }  // namespace lw

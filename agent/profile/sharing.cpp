@@ -1,6 +1,7 @@
 #include "profile/sharing.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <bitset>
@@ -21,6 +22,8 @@ constexpr uint64_t kWellSeen = 16;
 // A reader of bytes that another thread writes misses anyway, however much else is written, and
 // its hits on the rest go unsampled. So true conflicts count for more with it.
 constexpr double kReaderBias = 8;
+// What a passer-by's trap counts for. It decides only where there is no other conflict.
+constexpr double kPassingWeight = 0.01;
 
 Bytes bytes_of(const Use& use) {
   if (use.only_checks) return {};
@@ -139,8 +142,10 @@ class Judge {
       party.most_traps = std::max(party.most_traps, use.traps);
       party.sightings += use.amount.samples + use.traps;
       traps_ += use.traps;
+      if (use.amount.samples || use.traps > 1) regulars_.insert(use.tid);
     }
     for (const Use& use : line_.uses) {
+      if (!regulars_.contains(use.tid)) continue;
       Party& party = party_of(use);
       if (use.writes()) party.written |= bytes_of(use);
       if (use.amount.samples * 50 > party.samples || use.traps * 10 > party.most_traps) {
@@ -175,7 +180,7 @@ class Judge {
       // Samples lean to the use that takes the miss; traps count every use, but only briefly.
       const double frequency =
           double(use.amount.samples) / std::max<double>(line_.amount.samples, 1) +
-          use.traps / std::max(traps_, 1.0);
+          use.traps / std::max(traps_, 1.0) * (regulars_.contains(use.tid) ? 1 : kPassingWeight);
       field->frequency += frequency;
       party.frequency[field - fields_.begin()] += frequency;
     }
@@ -184,6 +189,8 @@ class Judge {
   const Line& line_;
   std::vector<int> owners_;
   absl::flat_hash_map<int, int> homes_;  // by thread: its one CPU, or -1
+  // Any other thread only passed by, as one does that sets the object up or frees it.
+  absl::flat_hash_set<int> regulars_;
   absl::flat_hash_map<std::pair<bool, int>, Party> parties_;
   std::vector<Field> fields_;
   double traps_ = 0;

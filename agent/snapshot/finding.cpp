@@ -50,7 +50,6 @@ Row* row_for(std::vector<Row>& rows, const Use& use, const Names* names, bool la
   if (use.size) row.access.size = use.size;
   if (names) {
     row.access.site = names->site;
-    row.access.callers = names->callers;
     row.access.data = names->data.text;
   }
   if (use.code.file && row.access.site.module.empty()) {
@@ -88,7 +87,12 @@ std::vector<snapshot::Access> accesses_of(const Problem& problem, const FindingC
     const std::vector<Use>& uses = instance.contention.line->uses;
     for (size_t i = 0; i < uses.size(); ++i) {
       Row* row = row_for(rows, uses[i], instance.names[i], &instance == problem.instances.data());
-      if (row) add_use(*row, uses[i], context);
+      if (!row) continue;
+      add_use(*row, uses[i], context);
+      // Only the few lines that were watched have stacks.
+      if (instance.names[i] && row->access.callers.empty()) {
+        row->access.callers = instance.names[i]->callers;
+      }
     }
   }
   std::vector<snapshot::Access> accesses;

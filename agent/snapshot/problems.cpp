@@ -118,7 +118,8 @@ Verdict verdict_of(const Problem& problem) {
   for (const auto& [contention, names] : problem.instances) {
     if (contention.verdict == Verdict::contended) continue;
     if (any_watched && contention.basis != Basis::watchpoints) continue;
-    const double samples = double(contention.line->amount.samples) + 1;
+    const double samples = double(contention.line->amount.samples + 1) /
+                           (contention.verdict == Verdict::mixed ? 2 : 1);
     if (contention.verdict != Verdict::true_sharing) falsely += samples;
     if (contention.verdict != Verdict::false_sharing) truly += samples;
   }

@@ -19,8 +19,7 @@ bool writer_has_left(lw_cpu& cpu) {
   return false;
 }
 
-Observation observation_of(const lw_entry& entry) {
-  const decode::Shape shape = decode::sampled_shape(sampled_op(entry.sample.data_src), entry.code);
+Observation observation_of(const lw_entry& entry, const decode::Shape& shape) {
   Observation observation{.sample = entry.sample,
                           .last_time = entry.last_time,
                           .samples = entry.samples,
@@ -49,7 +48,15 @@ void TableReader::drain(Batch& batch, Fates& fates) {
   }
 }
 
-void TableReader::take(lw_table& table, Batch& batch, Fates& fates) const {
+const decode::Shape& TableReader::shape_of(const lw_entry& entry) {
+  const lw_op op = sampled_op(entry.sample.data_src);
+  const auto code = std::to_array(entry.code);
+  Decoded& known = decoded_[lw_mix(op, entry.sample.ip) % decoded_.size()];
+  if (known.op != op || known.code != code) known = {code, op, decode::sampled_shape(op, code)};
+  return known.shape;
+}
+
+void TableReader::take(lw_table& table, Batch& batch, Fates& fates) {
   fates.taken += std::exchange(table.taken, 0);
   fates.filtered += std::exchange(table.filtered, 0);
   fates.table_full += std::exchange(table.rows_full, 0);
@@ -63,7 +70,7 @@ void TableReader::take(lw_table& table, Batch& batch, Fates& fates) const {
       if (!table.sets[set].ranks[way]) continue;
       table.sets[set].ranks[way] = table.sets[set].tags[way] = 0;
       const lw_entry& entry = table.entries[set * LW_WAYS + way];
-      batch.observations.emplace_back(observation_of(entry)).weight =
+      batch.observations.emplace_back(observation_of(entry, shape_of(entry))).weight =
           double(by_latency_ ? entry.cost : entry.samples);
     }
   }

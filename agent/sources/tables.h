@@ -18,12 +18,20 @@ class TableReader {
   void drain(Batch& batch, Fates& fates);
 
  private:
-  void take(lw_table& table, Batch& batch, Fates& fates) const;
+  struct Decoded {
+    std::array<uint8_t, LW_CODE_BYTES> code{};
+    std::optional<lw_op> op;
+    decode::Shape shape;
+  };
+
+  const decode::Shape& shape_of(const lw_entry& entry);
+  void take(lw_table& table, Batch& batch, Fates& fates);
 
   std::span<lw_cpu> cpus_;
   std::span<lw_table> tables_;
   bool by_latency_;
   std::vector<bool> retired_;  // by CPU: its inactive table is still to be read
+  std::vector<Decoded> decoded_ = std::vector<Decoded>(1024);
 };
 
 }  // namespace lw

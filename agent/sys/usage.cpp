@@ -35,11 +35,11 @@ uint64_t resident_bytes() {
   return std::strtoull(keyed_value(status, "VmRSS").value_or("").c_str(), nullptr, 10) << 10;
 }
 
-void allow_many_files() {
+uint64_t allow_many_files() {
   rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const uint64_t before = std::exchange(limit.rlim_cur, limit.rlim_max);
+  return ::setrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : before;
 }
 
 }  // namespace lw

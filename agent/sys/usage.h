@@ -13,6 +13,7 @@ Duration process_cpu_time();
 uint64_t resident_bytes();
 
 // Raises the limit on open files as far as allowed: events take one for each CPU and thread.
-void allow_many_files();
+// Returns the new limit.
+uint64_t allow_many_files();
 
 }  // namespace lw

@@ -3,6 +3,12 @@
 // so this lays out what the kernel would pass it, and the same inline code reads that.
 #include "replay.h"
 
+#include "bpf/common.bpf.h"
+
+// One thread replays the samples of several.
+static __u64 thread = 0;
+#define bpf_get_current_pid_tgid() (bpf_get_current_pid_tgid() + thread)
+
 #include "bpf/hardware.bpf.h"
 
 struct context {
@@ -32,6 +38,7 @@ __noinline int replay_one(__u32 index) {
   context->view.sample_period = 1000;
   context->view.regs.rip = sample->ip;
   context->view.regs.eflags = 1 << 3;
+  thread = sample->thread;
   take_sample(&context->view);
   return 0;
 }

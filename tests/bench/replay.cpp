@@ -7,8 +7,6 @@
 #include <sys/mman.h>
 
 #include <fstream>
-#include <semaphore>
-#include <thread>
 
 #include "filter/slots.h"
 #include "snapshot/ledger.h"
@@ -21,7 +19,6 @@
 namespace lw {
 namespace {
 
-constexpr size_t kThreads = 8;
 constexpr size_t kUses = 20'000;  // as under serve
 constexpr uint64_t kCode = 0x400000;
 constexpr size_t kColdSamples = 4096;
@@ -54,30 +51,11 @@ replay_bpf& load() {
   return *bpf;
 }
 
-// A sample is of the thread that replays it.
-class Player {
- public:
-  explicit Player(int program)
-      : thread_([this, program] {
-          for (;; done_.release()) {
-            asked_.acquire();
-            bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = range_.data(), .ctx_size_in = 16};
-            require(bpf_prog_test_run_opts(program, &run) == 0, "cannot run BPF");
-          }
-        }) {}
-
-  void play(uint64_t first, uint64_t count) {
-    range_ = {first, count};
-    asked_.release();
-    done_.acquire();
-  }
-
- private:
-  std::array<uint64_t, 2> range_{};
-  std::binary_semaphore asked_{0};
-  std::binary_semaphore done_{0};
-  std::thread thread_;
-};
+void play(const replay_bpf& bpf, uint64_t first, uint64_t count) {
+  const std::array range = {first, count};
+  bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = range.data(), .ctx_size_in = sizeof(range)};
+  require(bpf_prog_test_run_opts(bpf_program__fd(bpf.progs.replay), &run) == 0, "cannot run BPF");
+}
 
 // What a busy program does to the caches of its core between two samples.
 void chill() {
@@ -85,7 +63,7 @@ void chill() {
   for (size_t i = 0; i < other.size(); i += 8) ++other[i];
 }
 
-[[noreturn]] void replay(const char* path, std::string_view mode) {
+void replay(const char* path, std::string_view mode) {
   replay_bpf& bpf = load();
   const auto stream = mapped<replayed>(bpf.maps.stream);
   TableReader reader(mapped<lw_cpu>(bpf.maps.cpus), mapped<lw_table>(bpf.maps.tables), true);
@@ -124,17 +102,13 @@ void chill() {
     draining += thread_cpu_time() - before;
   };
 
-  std::deque<Player> players;
-  for (size_t i = 0; i < kThreads; ++i) players.emplace_back(bpf_program__fd(bpf.progs.replay));
   std::ifstream file(path);
   // The agent drains each CPU after about one batch. The worst case leaves the table full.
   for (size_t played = 0; file.read(reinterpret_cast<char*>(stream.data()), stream.size_bytes());) {
-    std::ranges::stable_sort(stream, {}, &replayed::thread);
-    for (size_t first = 0, end = 0; first < stream.size(); first = end) {
-      const uint64_t thread = stream[first].thread;
-      for (++end; mode != "cold" && end < stream.size() && stream[end].thread == thread;) ++end;
-      if (mode == "cold") chill();
-      players[thread].play(first, end - first);
+    if (mode != "cold") play(bpf, 0, stream.size());
+    for (size_t i = 0; mode == "cold" && i < stream.size(); ++i) {
+      chill();
+      play(bpf, i, 1);
     }
     played += stream.size();
     if (mode == "cold" && played == kColdSamples) break;
@@ -147,14 +121,12 @@ void chill() {
   fmt::print("{} {} {} {}\n", totals.totals[LW_C_SAMPLES],
              totals.totals[LW_C_LOCAL_HITM] + totals.totals[LW_C_REMOTE_HITM], bpf.bss->nanoseconds,
              std::chrono::nanoseconds(draining).count());
-  std::fflush(stdout);
-  std::_Exit(0);  // the players never end
 }
 
 }  // namespace
 }  // namespace lw
 
 int main(int argc, char** argv) {
-  if (argc == 3) lw::replay(argv[1], argv[2]);
-  return 2;
+  if (argc != 3) return 2;
+  lw::replay(argv[1], argv[2]);
 }

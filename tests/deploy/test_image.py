@@ -1,7 +1,9 @@
 """The .deb in a new Debian root, and that image under runc as the DaemonSet asks for it."""
 
 import contextlib
+import itertools
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -60,12 +62,10 @@ def container(root, bundle, cgroup, change):
     finally:
         subprocess.run(["runc", "--root", bundle, "delete", "--force", "it"])
         # runc leaves the cgroups that it has made above its own, in each hierarchy.
-        for above in list(cgroup.parents)[:-1]:
-            for mount in Path("/sys/fs/cgroup").iterdir():
-                with contextlib.suppress(OSError):
-                    (mount / above).rmdir()
+        mounts = Path("/sys/fs/cgroup")
+        for above in itertools.product([mounts, *mounts.iterdir()], list(cgroup.parents)[:-1]):
             with contextlib.suppress(OSError):
-                ("/sys/fs/cgroup" / above).rmdir()
+                Path(*above).rmdir()
 
 
 def as_the_daemonset(config, folder):
@@ -99,7 +99,7 @@ def test_the_daemonset_names_the_field_and_the_pod_of_another_container(root, tm
         config["mounts"].append(bind(tmp_path / "app", "/opt"))
 
     with contextlib.ExitStack() as stack:
-        node = Path(stack.enter_context(harness.own_cgroup("node")).name)
+        node = Path(f"linewatch-node-{os.getpid()}")
         stack.enter_context(cart.linked(tmp_path))
         stack.enter_context(container(root, tmp_path / "cart", node / cart.cgroup, as_the_cart))
         (tmp_path / "etc/linewatch").mkdir(parents=True)

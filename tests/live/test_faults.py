@@ -42,7 +42,9 @@ def test_a_killed_agent_leaves_nothing_and_starts_again(tmp_path, moments):
     ):
         for _ in range(2 if prefix else 6):
             options = ("-p", load.pid, "--source", "timer", "-F", 997)
+            load.send_signal(signal.SIGSTOP)  # no burst before the agent is ready
             with harness.serve(*options, cgroup=own, socket=tmp_path / "socket", prefix=prefix) as agent:
+                load.send_signal(signal.SIGCONT)
                 if not prefix:
                     time.sleep(draw.uniform(0, 1.5))
                     agent.process.send_signal(signal.SIGSTOP)
@@ -96,7 +98,7 @@ def test_few_descriptors():
     cause = "[Tt]oo many open files|ulimit -n"
     outcomes = [
         assert_copes(limited(f"--nofile={count}", "run", "--", *SERVER.command(0.3)), cause)
-        for count in (*range(4, 44, 3), 100)
+        for count in (4, 5, 6, 8, 20, 63, 64, 100)
     ]
     assert not outcomes[0] and outcomes[-1]
 

@@ -70,6 +70,19 @@ TEST(Verdict, IsNoneForThreadsThatEachStartAfterTheLastHasExited) {
   EXPECT_THAT(scene.verdicts({}), IsEmpty());
 }
 
+TEST(Verdict, IsNotSwayedByAThreadThatFreesTheObject) {
+  Scene scene;
+  scene.play({{.tid = 1}, {.tid = 2, .offset = 8}}, 20);
+  for (const uint64_t offset : {0, 8}) {
+    for (const lw_op op : {LW_OP_LOAD, LW_OP_STORE}) {
+      scene.profile.add_trap(
+          {.sample = {.ip = op, .addr = kLine + offset, .tid = 3, .cpu = 1, .size = 8}, .op = op},
+          scene.process);
+    }
+  }
+  EXPECT_THAT(scene.verdicts(), ElementsAre(false_sharing));
+}
+
 TEST(Verdict, IsTrueForFieldsThatAllUseAtRandom) {
   std::mt19937 random(2);
   for (int round = 0; round < 100; ++round) {
