@@ -1,7 +1,6 @@
 #include "process/cgroup_names.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -13,23 +12,6 @@ namespace lw {
 namespace {
 
 constexpr uint64_t kRootOfV2 = 1;
-
-// In a cgroup namespace, /proc gives paths from its root, which the mount may lie above. Our own
-// cgroup is then in the mount under a longer path than /proc tells.
-std::string namespace_root(const std::string& proc, const Hierarchy& hierarchy) {
-  const std::string own = cgroup_of(proc + "/self", hierarchy).value_or("/");
-  const auto holds_us = [](const std::string& directory) {
-    return std::ranges::count(members_of(directory), ::getpid()) > 0;
-  };
-  if (holds_us(hierarchy.mount + own)) return {};
-  const std::string end = own == "/" ? "" : own;
-  std::string root;
-  walk_cgroups(hierarchy, hierarchy.mount, [&](const std::string& directory, uint64_t) {
-    if (!root.empty() || !directory.ends_with(end) || !holds_us(directory)) return;
-    root = directory.substr(0, directory.size() - end.size()).substr(hierarchy.mount.size());
-  });
-  return root;
-}
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <fts.h>
 #include <mntent.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -69,6 +70,36 @@ std::optional<std::string> cgroup_of(const std::string& task, const Hierarchy& h
     if (membership.id == hierarchy.id) return membership.path;
   }
   return std::nullopt;
+}
+
+std::string namespace_root(const std::string& proc, const Hierarchy& hierarchy) {
+  const std::string own = cgroup_of(proc + "/self", hierarchy).value_or("/");
+  const auto holds_us = [](const std::string& directory) {
+    return std::ranges::count(members_of(directory), ::getpid()) > 0;
+  };
+  if (holds_us(hierarchy.mount + own)) return {};
+  const std::string end = own == "/" ? "" : own;
+  std::string root;
+  walk_cgroups(hierarchy, hierarchy.mount, [&](const std::string& directory, uint64_t) {
+    if (!root.empty() || !directory.ends_with(end) || !holds_us(directory)) return;
+    root = directory.substr(0, directory.size() - end.size()).substr(hierarchy.mount.size());
+  });
+  return root;
+}
+
+uint64_t own_memory_limit(const Roots& roots) {
+  uint64_t least = UINT64_MAX;
+  for (const Hierarchy& hierarchy : mounted_hierarchies(roots)) {
+    if (hierarchy.id && !lists(hierarchy.controllers, "memory")) continue;
+    const char* file = hierarchy.id ? "/memory.limit_in_bytes" : "/memory.max";
+    std::string path = namespace_root(roots.proc, hierarchy) +
+                       cgroup_of(roots.proc + "/self", hierarchy).value_or("/");
+    for (;; path.resize(path.rfind('/'))) {
+      least = std::min<uint64_t>(least, read_number(hierarchy.mount + path + file).value_or(-1));
+      if (path.find('/') == std::string::npos) break;
+    }
+  }
+  return least;
 }
 
 std::vector<Hierarchy> mounted_hierarchies(const Roots& roots) {

@@ -47,6 +47,11 @@ uint64_t id_at(const Hierarchy& hierarchy, const std::string& directory);
 std::optional<std::string> cgroup_of(const std::string& task, const Hierarchy& hierarchy);
 // The processes right in a cgroup's directory.
 std::vector<int> members_of(const std::string& directory);
+// In a cgroup namespace, /proc gives paths from its root, which the mount may lie above. Our own
+// cgroup is then in the mount under a longer path than /proc tells. This is the difference.
+std::string namespace_root(const std::string& proc, const Hierarchy& hierarchy);
+// The bytes that our own cgroup, and each above it, may hold.
+uint64_t own_memory_limit(const Roots& roots);
 // Visits a directory and then those below it, with their ids.
 void walk_cgroups(const Hierarchy& hierarchy, std::string root,
                   const std::function<void(const std::string&, uint64_t)>& visit);

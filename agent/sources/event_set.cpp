@@ -193,10 +193,11 @@ std::vector<EventSet::Traced> EventSet::drain_traces() {
         if (!stopped_) ::ioctl(counter.fd.get(), request, 0);
       }
     };
+    const Time flushed = Clock::now();
     turn(PERF_EVENT_IOC_DISABLE);
     turn(PERF_EVENT_IOC_ENABLE);
     const uint64_t period = settings_.events[cpu.counters[0].event].attr.sample_period;
-    traces.push_back({number, period, cpu.trace->drain()});
+    traces.push_back({number, period, cpu.trace->drain(flushed)});
     if (traces.back().haul.overflows) turn(PERF_EVENT_IOC_ENABLE);
   }
   return traces;

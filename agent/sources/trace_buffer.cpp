@@ -32,11 +32,10 @@ void TraceBuffer::decode_until(uint64_t end, Haul& haul) {
   }
 }
 
-TraceBuffer::Haul TraceBuffer::drain() {
-  Haul haul;
+TraceBuffer::Haul TraceBuffer::drain(Time flushed) {
+  Haul haul{.schedule = std::move(recent_)};
   perf_event_mmap_page& control = ring_.control();
   const uint64_t damaged = decoder_.damaged();
-  if (running_) haul.schedule.add_turn(0, 0, *running_);
   uint64_t time = 0;
   const uint64_t head = std::atomic_ref(control.aux_head).load();
 
@@ -63,7 +62,7 @@ TraceBuffer::Haul TraceBuffer::drain() {
   decode_until(head, haul);
   std::atomic_ref(control.aux_tail).store(position_);
 
-  running_ = haul.schedule.find(0, UINT64_MAX, std::nullopt);
+  recent_ = haul.schedule.since(0, flushed.time_since_epoch() / 1ns);
   haul.damaged = decoder_.damaged() - damaged;
   return haul;
 }

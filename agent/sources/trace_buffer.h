@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "sources/perf.h"
 #include "spe/packets.h"
 #include "spe/schedule.h"
+#include "sys/clock.h"
 
 namespace lw {
 
@@ -26,8 +26,8 @@ class TraceBuffer {
   // Both sizes are powers of two, and at least two pages.
   static Result<TraceBuffer> map(const Fd& event, size_t ring_bytes, size_t trace_bytes);
 
-  // What the driver has handed over since the last call.
-  Haul drain();
+  // What the driver has handed over since the last call, which is all from before `flushed`.
+  Haul drain(Time flushed);
 
  private:
   TraceBuffer(PerfRing ring, Mapped trace) : ring_(std::move(ring)), trace_(std::move(trace)) {}
@@ -37,7 +37,7 @@ class TraceBuffer {
   Mapped trace_;
   spe::Decoder decoder_;
   uint64_t position_ = 0;
-  std::optional<spe::Schedule::Task> running_;
+  spe::Schedule recent_;  // for the records that the driver still holds
 };
 
 }  // namespace lw

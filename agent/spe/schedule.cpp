@@ -41,4 +41,14 @@ Schedule::Task Schedule::find(uint32_t cpu, uint64_t time, std::optional<uint32_
   return task ? *task : Task{.tid = context.value_or(-1)};
 }
 
+Schedule Schedule::since(uint32_t cpu, uint64_t time) const {
+  Schedule rest;
+  if (const Task* running = as_of(turns_, cpu, time)) rest.add_turn(cpu, 0, *running);
+  for (auto turn = turns_.upper_bound({cpu, time});
+       turn != turns_.end() && turn->first.first == cpu; ++turn) {
+    rest.add_turn(cpu, turn->first.second, turn->second);
+  }
+  return rest;
+}
+
 }  // namespace lw::spe

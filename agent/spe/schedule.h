@@ -26,6 +26,8 @@ class Schedule {
 
   // `context` is the thread that the record itself names. The pid is -1 if nothing tells it.
   [[nodiscard]] Task find(uint32_t cpu, uint64_t time, std::optional<uint32_t> context) const;
+  // Only the turns of one CPU that had not ended by then.
+  [[nodiscard]] Schedule since(uint32_t cpu, uint64_t time) const;
 
  private:
   using History = absl::btree_map<std::pair<uint32_t, uint64_t>, Task>;

@@ -9,4 +9,11 @@ inline constexpr bool kIsX86 = true;
 inline constexpr bool kIsX86 = false;
 #endif
 
+// A sanitizer maps terabytes.
+#if defined(LINEWATCH_SANITIZED)
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
+
 }  // namespace lw

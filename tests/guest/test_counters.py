@@ -14,7 +14,7 @@ from guest.lab.product import (
     sampled_counters,
     serve,
 )
-from guest.lab.profiles import PROCESSORS, in_the_grid, on
+from guest.lab.profiles import X86, in_the_grid, on
 from guest.lab.script import ARENA, OTHER_CODE, Row, counters, opened_events, play, player, total
 from guest.lab.sources import Source
 from harness import wait_for
@@ -81,7 +81,7 @@ def in_step(guest):
     return {"rounds": SAMPLES // 20} if guest.spec.profile == "zen3" else {}
 
 
-@on(*PROCESSORS)
+@on(*X86)
 def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     lukewarm = streams.HOT_LINE + 0x1000
     rows = streams.mixed(guest.spec, SAMPLES)
@@ -110,7 +110,7 @@ def test_run_counts_the_script_and_ranks_its_hot_line_first(guest):
     ]
 
 
-@on(*(in_the_grid(*PROCESSORS) or ("skylake", "zen4")))
+@on(*(in_the_grid(*X86) or ("skylake", "zen4")))
 def test_metrics_count_the_script(guest):
     agent = serve(guest, "--no-watchpoints")
     rows = streams.mixed(guest.spec, SAMPLES)
@@ -220,7 +220,7 @@ LISTED_WITH_SWFILT = [
 ]
 
 
-@on(*PROCESSORS)
+@on(*X86)
 def test_list_shows_the_machines_events(guest):
     words = set(re.split(r"\s+", guest.run("linewatch list -v")))
     intel = {"mem-loads", "mem-stores", *DATA_ADDRESS_EVENTS}

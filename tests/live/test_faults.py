@@ -11,7 +11,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from live.marks import live
+from live.marks import live, unsanitized
 from workloads.answers import Build
 
 pytestmark = live
@@ -103,7 +103,7 @@ def test_few_descriptors():
     assert not outcomes[0] and outcomes[-1]
 
 
-@pytest.mark.skipif("LINEWATCH_BINARY" in os.environ, reason="a sanitizer maps terabytes")
+@unsanitized
 def test_little_memory():
     server = ["prlimit", "--data=unlimited", *SERVER.command(0.3)]
     outcomes = [
@@ -111,3 +111,17 @@ def test_little_memory():
         for megabytes in (2, 3, 4, 6, 8, 10, 12, 16, 20, 32, 200)
     ]
     assert not outcomes[0] and outcomes[-1]
+
+
+@unsanitized
+def test_naming_leaves_the_agent_room_in_its_cgroup(cgroup):
+    v1 = Path("/sys/fs/cgroup/memory")
+    with harness.own_cgroup("agent", v1 if v1.exists() else None) as own:
+        limit = own / ("memory.limit_in_bytes" if v1.exists() else "memory.max")
+        if not limit.exists():
+            pytest.skip("the memory controller is off")
+        limit.write_text(str(200 << 20))
+        with harness.serve("--cgroup", cgroup, "-F", 499, cgroup=own) as agent:
+            agent.scrape_until(lambda metrics: metrics.select("linewatch_site_samples_total"))
+            (child,) = set(map(int, (own / "cgroup.procs").read_text().split())) - {agent.process.pid}
+            assert re.search(f"Max data size +{120 << 20} ", Path(f"/proc/{child}/limits").read_text())

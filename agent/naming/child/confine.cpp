@@ -13,8 +13,10 @@
 #include <string_view>
 
 #include "naming/child/agent.h"
+#include "process/cgroups.h"
 #include "sys/capabilities.h"
 #include "sys/files.h"
+#include "sys/machine.h"
 
 namespace lw::naming {
 namespace {
@@ -22,15 +24,14 @@ namespace {
 constexpr uid_t kNobody = 65534;
 constexpr int kNiceness = 10;
 
-// RLIMIT_DATA leaves out the files that are mapped, whose pages the kernel can drop.
-constexpr std::pair<int, rlim_t> kLimits[] = {
-    {RLIMIT_DATA, rlim_t{2} << 30},
-    {RLIMIT_CPU, 300},
-    {RLIMIT_CORE, 0},
-    {RLIMIT_FSIZE, 0},
-    {RLIMIT_NOFILE, 64},
-    {RLIMIT_NPROC, 0},
-};
+// RLIMIT_DATA leaves out the files that are mapped, whose pages the kernel can drop. It must bite
+// before the cgroup's limit does: Kubernetes would kill the agent along with the child.
+rlim_t largest_heap() {
+  constexpr uint64_t kForTheAgent = 80 << 20;
+  if (kIsSanitized) return RLIM_INFINITY;
+  return std::clamp<uint64_t>(own_memory_limit({}), 96 << 20, (2ULL << 30) + kForTheAgent) -
+         kForTheAgent;
+}
 
 constexpr int kAllowed[] = {
     SCMP_SYS(read),          SCMP_SYS(pread64),      SCMP_SYS(lseek),
@@ -114,12 +115,15 @@ Result<> confine() {
   if (const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY)); score) {
     std::ignore = write_all(score.get(), "1000");
   }
+  const std::pair<int, rlim_t> limits[] = {
+      {RLIMIT_DATA, largest_heap()}, {RLIMIT_CPU, 300}, {RLIMIT_CORE, 0}, {RLIMIT_FSIZE, 0},
+      {RLIMIT_NOFILE, 64},           {RLIMIT_NPROC, 0}};
   // An agent without CAP_SETUID, or in a user namespace without this id, keeps its own. The
   // filter leaves no call for which the id matters.
   std::ignore = ::setgroups(0, nullptr);
   std::ignore = ::setresgid(kNobody, kNobody, kNobody);
   std::ignore = ::setresuid(kNobody, kNobody, kNobody);
-  for (const auto& [resource, most] : kLimits) {
+  for (const auto& [resource, most] : limits) {
     rlimit limit{};
     ::getrlimit(resource, &limit);
     limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);

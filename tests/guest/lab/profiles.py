@@ -18,6 +18,7 @@ PROCESSORS = {
     "zen5_ldlat_ldst": ("AuthenticAMD", 0x1A, 0x02),
     "neoverse": ("GenuineIntel", 6, 0x55),  # Arm's PMUs, under an x86 kernel
 }
+X86 = [name for name in PROCESSORS if name != "neoverse"]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ struct standin_op {
 struct standin_batch {
   __s32 cpu;  // on the caller's own CPU the samples are the caller's; on another, of whatever runs
   __u32 count;
+  __u64 patient;  // fail with EAGAIN while SPE is off, as it is for a moment in each drain
   struct standin_op ops[STANDIN_MAX_OPS];
 };
 

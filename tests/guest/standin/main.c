@@ -13,7 +13,7 @@ static int __init standin_init(void) {
 #ifdef CONFIG_X86
   if (!boot_cpu_has(X86_FEATURE_HYPERVISOR)) return -ENODEV;
   // From here on the kernel points into this module, which a failed load would free.
-  error = x86_init(profile_name);
+  error = units_init(profile_name);
 #endif
   if (!error && strcmp(profile_name, "neoverse") == 0) error = spe_init();
   error = error ?: uncore_init(profile_name) ?: device_init();

@@ -109,6 +109,7 @@ int spe_deliver(const struct standin_batch* batch) {
   if (!spe.add) return -ENODEV;
   if (batch->cpu != smp_processor_id()) return -EINVAL;
   struct writer* writer = this_cpu_ptr(&writers);
+  if (batch->patient && !writer->trace) return -EAGAIN;
   int taken = 0;
   for (int i = 0; i < batch->count && writer->trace; i++) {
     u8 record[RECORD_BYTES];

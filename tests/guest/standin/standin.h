@@ -102,7 +102,7 @@ int spe_init(void);
 int spe_deliver(const struct standin_batch* batch);
 int spe_running(void);
 
-int x86_init(const char* profile);
+int units_init(const char* profile);
 int uncore_init(const char* profile);
 int device_init(void);
 int freerun_init(void);

@@ -70,7 +70,7 @@ static const struct profile* find_profile(const struct profile* row, const char*
   return row->name ? row : NULL;
 }
 
-int x86_init(const char* name) {
+int units_init(const char* name) {
   const struct profile* profile =
       find_profile(intel_profiles, name) ?: find_profile(amd_profiles, name);
   int error = stale_code_init() ?: deliver_init() ?: freerun_init();

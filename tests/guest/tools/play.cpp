@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <barrier>
+#include <cerrno>
 #include <cinttypes>
 #include <cstdio>
 #include <string>
@@ -99,7 +100,9 @@ void touch(const standin_op& op, uint64_t times) {
 
 void flush(Stage& stage, standin_batch& batch) {
   if (batch.count == 0) return;
-  const int taken = ioctl(stage.device, STANDIN_PLAY, &batch);
+  batch.patient = stage.settings.at("await");
+  int taken = 0;
+  while ((taken = ioctl(stage.device, STANDIN_PLAY, &batch)) < 0 && errno == EAGAIN) usleep(1000);
   if (taken < 0) err(1, "play");
   stage.taken += taken;
   batch.count = 0;

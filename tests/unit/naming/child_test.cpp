@@ -9,6 +9,7 @@
 #include "naming/child/confine.h"
 #include "subject.h"
 #include "sys/files.h"
+#include "sys/machine.h"
 
 namespace lw::test {
 namespace {
@@ -53,7 +54,8 @@ TEST_F(Child, HasNoPrivilegesAndNoDescriptorOfOurs) {
   EXPECT_EQ(keyed_value(status, "CapPrm"), "0000000000000000");
   EXPECT_EQ(keyed_value(status, "NoNewPrivs"), "1");
   EXPECT_EQ(keyed_value(status, "Seccomp"), "2");
-  EXPECT_THAT(proc_file(pid, "limits"), testing::ContainsRegex("Max data size +2147483648"));
+  EXPECT_THAT(proc_file(pid, "limits"),
+              testing::ContainsRegex(kIsSanitized ? "Max cpu time +300" : "Max data size +[0-9]"));
   if (::geteuid() != 0) return;
   EXPECT_THAT(*keyed_value(status, "Uid"), testing::StartsWith("65534"));
   EXPECT_THAT(list_numbers("/proc/" + std::to_string(pid) + "/fd"),

@@ -10,6 +10,8 @@
 #include <set>
 #include <sstream>
 
+#include "sys/machine.h"
+
 namespace lw::test {
 namespace {
 
@@ -33,6 +35,12 @@ std::map<unsigned, Mark> marks_in(const Path& source) {
 
 }  // namespace
 
+void skip(const std::string& why) {
+  [&] { GTEST_SKIP() << why; }();
+  // GoogleTest takes this for an end that has been reported.
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+}
+
 Scratch::Scratch() {
   std::string name = std::filesystem::temp_directory_path() / "linewatch-naming-XXXXXX";
   path_ = ::mkdtemp(name.data());
@@ -43,9 +51,9 @@ Scratch::~Scratch() {
 }
 
 void Scratch::run(const std::string& command) const {
-  if (std::system(("cd " + path_.string() + " && " + command).c_str()) != 0) {
-    throw std::runtime_error("failed: " + command);
-  }
+  const int status = std::system(("cd " + path_.string() + " && " + command).c_str());
+  if (!kIsX86 && WEXITSTATUS(status) == 127) skip("the arm64 guest has only gcc: " + command);
+  if (status != 0) throw std::runtime_error("failed: " + command);
 }
 
 Path Scratch::compile(const std::string& compiler, const Path& source) const {

@@ -13,6 +13,9 @@ using Path = std::filesystem::path;
 
 inline const Path kPrograms = SOURCE_DIR "/tests/unit/naming/programs";
 
+// Ends the test from anywhere.
+[[noreturn]] void skip(const std::string& why);
+
 // A directory that goes with the object.
 class Scratch {
  public:

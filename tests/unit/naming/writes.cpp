@@ -1,5 +1,4 @@
 // Catches a library's writes as a watchpoint would.
-#include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <ucontext.h>
@@ -114,9 +113,7 @@ std::vector<Question> writes_of(const Path& library) {
 }
 #else
 std::vector<Question> writes_of(const Path& /*library*/) {
-  [] { GTEST_SKIP() << "watchpoints, and names from instructions, are for x86-64"; }();
-  // GoogleTest takes this for an end that has been reported.
-  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+  skip("watchpoints, and names from instructions, are for x86-64");
 }
 #endif
 

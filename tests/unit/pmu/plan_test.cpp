@@ -7,6 +7,7 @@
 
 #include "machines.h"
 #include "pmu/sysfs.h"
+#include "sys/machine.h"
 #include "words.h"
 
 namespace lw::pmu {
@@ -340,7 +341,7 @@ TEST(List, ShowsTheEventsOfThisVendor) {
     const auto is_there = [](const Listed& event) { return event.plan.has_value(); };
     return fmt::format("{} of {}", std::ranges::count_if(listed, is_there), listed.size());
   };
-  EXPECT_EQ(count(Tree()), "0 of 24");
+  EXPECT_EQ(count(Tree()), kIsX86 ? "0 of 24" : "0 of 3");
   EXPECT_EQ(count(Tree().skylake()), "21 of 21");
   EXPECT_EQ(count(Tree().skylake(0x9e)), "20 of 21");
   EXPECT_EQ(count(Tree().zen(0x19, 1)), "3 of 3");
