@@ -1,9 +1,18 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(linewatch VERSION 0.1.0 LANGUAGES C CXX)
+
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} is version ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Put GCC 16 first on the PATH, and remove ${PROJECT_BINARY_DIR}.")
+endif()
 
 option(LINEWATCH_TESTS "Build the tests, workloads and benchmarks" OFF)
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,8 +21,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
-# libstdc++ 12's stable_sort calls a function that it has itself deprecated, which only clang minds.
-add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# Debian's Abseil includes <ciso646>, whose #warning no system directory silences.
+add_compile_options(-Wno-cpp)
 add_link_options(-Wl,--as-needed)
 
 find_package(PkgConfig REQUIRED)
@@ -24,10 +33,10 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Parsing these once halves the time of a build.
-set(common_headers <algorithm> <chrono> <deque> <filesystem> <functional> <future> <map> <memory>
+set(common_headers <algorithm> <chrono> <deque> <expected> <filesystem> <functional> <future> <map> <memory>
     <optional> <ranges> <set> <span> <string> <vector> <absl/container/flat_hash_map.h>
     <absl/container/flat_hash_set.h> <absl/container/inlined_vector.h>
-    <absl/container/node_hash_map.h> <absl/strings/str_split.h> <fmt/format.h> <tl/expected.hpp>)
+    <absl/container/node_hash_map.h> <absl/strings/str_split.h> <fmt/format.h>)
 
 # One folder is one library: lw_library(NAME DEPENDENCY...) builds the folder's sources as lw_NAME.
 function(lw_library name)

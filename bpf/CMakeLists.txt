@@ -1,10 +1,10 @@
-find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
+find_program(BPF_CLANG clang-22 REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf)
 
 string(REPLACE x86_64 x86 architecture ${CMAKE_SYSTEM_PROCESSOR})
 string(REPLACE aarch64 arm64 architecture ${architecture})
-set(LW_BPF_FLAGS -D__TARGET_ARCH_${architecture} -I${PROJECT_SOURCE_DIR} -idirafter
+set(LW_BPF_FLAGS -std=gnu23 -D__TARGET_ARCH_${architecture} -I${PROJECT_SOURCE_DIR} -idirafter
     ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} --sysroot=${CMAKE_SYSROOT}/
     CACHE INTERNAL "")
 

@@ -1,6 +1,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS linewatch)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/linewatch DESTINATION lib)
 install(FILES linewatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES linewatch.service DESTINATION lib/systemd/system)
 set(share ${CMAKE_INSTALL_DATADIR})

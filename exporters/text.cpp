@@ -139,7 +139,7 @@ void put_groups(Sheet& out, const snapshot::Grouping& grouping, size_t most) {
   const auto number = [](std::optional<uint64_t> value) {
     return value ? words::number(*value) : "";
   };
-  const bool by_function = std::ranges::count(grouping.keys, "function");
+  const bool by_function = std::ranges::contains(grouping.keys, "function");
   out.table({
       column_of(shown, "share", true, [](G g) { return words::percent(g.share); }),
       column_of(shown, "samples", true, [](G g) { return words::number(g.samples); }),

@@ -32,7 +32,7 @@ bool printable(int32_t code) {
   static constexpr std::array kHidden = {
       UTF8PROC_CATEGORY_CN, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CF, UTF8PROC_CATEGORY_CS,
       UTF8PROC_CATEGORY_CO, UTF8PROC_CATEGORY_ZL, UTF8PROC_CATEGORY_ZP};
-  return code >= 0 && std::ranges::count(kHidden, utf8proc_category(code)) == 0;
+  return code >= 0 && !std::ranges::contains(kHidden, utf8proc_category(code));
 }
 
 // Where terminals disagree (spacing marks, the emoji selector), the larger width.

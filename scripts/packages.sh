@@ -40,6 +40,6 @@ debian_root() {
 configure_sanitized() {
   local list=${1/address/address,undefined,fuzzer-no-link}
   cmake -S . -B "build-$1" -G Ninja --log-level=WARNING -DLINEWATCH_TESTS=ON \
-    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_CXX_FLAGS="-fsanitize=$list -fno-sanitize-recover=all -DLINEWATCH_SANITIZED"
 }

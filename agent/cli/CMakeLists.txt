@@ -6,3 +6,17 @@ target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}"
 add_executable(linewatch main/main.cpp)
 target_link_libraries(linewatch PRIVATE lw_cli)
 set_target_properties(linewatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The compiler's C++ runtime is newer than Debian's, so a copy goes wherever the binary does. The
+# system's C++ libraries then use that one too.
+set(runtime ${PROJECT_BINARY_DIR}/lib/linewatch)
+file(MAKE_DIRECTORY ${runtime})
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+foreach(library libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${flags} -print-file-name=${library}
+    OUTPUT_VARIABLE original OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${CMAKE_STRIP} -o ${runtime}/new ${original} COMMAND_ERROR_IS_FATAL ANY)
+  file(RENAME ${runtime}/new ${runtime}/${library})  # the old one may be in use
+endforeach()
+set_target_properties(linewatch PROPERTIES
+  BUILD_RPATH $ORIGIN/lib/linewatch INSTALL_RPATH $ORIGIN/../lib/linewatch)

@@ -51,7 +51,7 @@ class Reader {
 
   Result<> take_flag(const Flag& flag, const Entry& entry) {
     const Words values = keys_[entry.key] = LW_TRY(file_.values_of(entry, flag.repeats));
-    if (std::ranges::count(given_.flags, flag.name)) return {};
+    if (std::ranges::contains(given_.flags, flag.name)) return {};
     const Error before = fault();
     for (const std::string& value : values) {
       const bool on = flag.takes_value || LW_TRY(file_.truth_of(entry));
@@ -84,7 +84,7 @@ class Reader {
       for (const Entry& part : LW_TRY(file_.entries_of(item, kViewKeys)))
         LW_TRY(take_part(part, view));
       if (view.name.empty() || view.name.size() > kMaxNameBytes ||
-          std::ranges::count(views_, view.name, &NamedView::name)) {
+          std::ranges::contains(views_, view.name, &NamedView::name)) {
         return file_.at(
             item.Mark(),
             {fmt::format("a view needs a name of its own, of up to {} bytes", kMaxNameBytes)});

@@ -132,7 +132,7 @@ Result<int> doctor(const Arguments& arguments) {
   const Options options = LW_TRY(options_from(arguments));
   const Facts facts = describe_machine(options.roots);
   const std::vector<Check> checks = examine(options);
-  const bool healthy = std::ranges::count(checks, Check::Status::failed, &Check::status) == 0;
+  const bool healthy = !std::ranges::contains(checks, Check::Status::failed, &Check::status);
   const auto render = arguments.format == "json" ? as_json : as_text;
   LW_TRY(write_all(STDOUT_FILENO, render(facts, checks, healthy)));
   return healthy ? 0 : 1;

@@ -61,7 +61,7 @@ Result<Selection> selection_from(const Roots& roots, const Arguments& arguments)
   Selection selection;
   for (const int id : arguments.pids) {
     const int pid = LW_TRY(find_process(roots, id));
-    if (std::ranges::count(selection.pids, pid) == 0) selection.pids.push_back(pid);
+    if (!std::ranges::contains(selection.pids, pid)) selection.pids.push_back(pid);
   }
   if (arguments.cgroup) selection.cgroup = LW_TRY(find_cgroup(roots, *arguments.cgroup));
   if (arguments.pod) selection.cgroup = LW_TRY(find_pod(roots, *arguments.pod));
@@ -95,9 +95,9 @@ View view_from(const Arguments& arguments) {
   View view{arguments.show_all};
   GroupKeys keys;
   for (const std::string& key : arguments.sort) {
-    if (std::ranges::count(kSortKeys, key)) {
+    if (std::ranges::contains(kSortKeys, key)) {
       view.sort = key;
-    } else if (!std::ranges::count(keys, key)) {
+    } else if (!std::ranges::contains(keys, key)) {
       keys.push_back(key);
     }
   }

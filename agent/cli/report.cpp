@@ -99,7 +99,7 @@ Result<snapshot::Snapshot> read_any(const Arguments& arguments, InputFile file) 
   }
   const View view = view_from(arguments);
   const auto is_saved = [&](const GroupKeys& keys) {
-    return std::ranges::count(saved->groupings, keys, &snapshot::Grouping::keys) > 0;
+    return std::ranges::contains(saved->groupings, keys, &snapshot::Grouping::keys);
   };
   if (!std::ranges::all_of(view.groupings, is_saved) || !arguments.filters.empty() ||
       !arguments.pids.empty() || arguments.cpus || arguments.cgroup ||

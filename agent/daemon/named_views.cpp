@@ -14,7 +14,7 @@ Result<> NamedViews::set(const std::vector<NamedView>& wanted, Pipeline& pipelin
   const auto remove_others = [&](const std::vector<LiveView*>& from,
                                  const std::vector<LiveView*>& kept) {
     for (LiveView* view : from) {
-      if (!std::ranges::count(kept, view)) pipeline.remove_view(view);
+      if (!std::ranges::contains(kept, view)) pipeline.remove_view(view);
     }
   };
   std::vector<LiveView*> next;

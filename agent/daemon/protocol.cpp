@@ -46,7 +46,7 @@ Result<Wish> decode_wish(const std::string& text) {
   constexpr double kDay = 86400;
   const auto is_time = [&](double seconds) { return seconds >= 0 && seconds <= kDay; };
   std::optional<Wish> wish = parse<Wish>(text);
-  if (!wish || !std::ranges::count(kSortKeys, wish->report.sort) ||
+  if (!wish || !std::ranges::contains(kSortKeys, wish->report.sort) ||
       !is_time(wish->half_life_seconds) || !is_time(wish->since_seconds) ||
       wish->report.groupings.size() > kMaxGroupings) {
     return not_understood();

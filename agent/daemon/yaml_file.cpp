@@ -68,7 +68,7 @@ Result<std::vector<YamlFile::Entry>> YamlFile::entries_of(
                        near ? fmt::format("Did you mean {}?", *near)
                             : fmt::format("The keys here are {}", fmt::join(known, ", "))});
     }
-    if (std::ranges::count(entries, key, &Entry::key)) {
+    if (std::ranges::contains(entries, key, &Entry::key)) {
       return at(mark, {fmt::format("\"{}\" is there twice", key), "Remove one of them"});
     }
     entries.push_back({key, mark, std::make_shared<YAML::Node>(pair.second)});

@@ -189,7 +189,8 @@ struct Survey {
     for (const auto& [type, names] : {std::pair{Type::symbol, &compiled.symbols},
                                       {Type::pod, &compiled.pods},
                                       {Type::pod_namespace, &compiled.namespaces}}) {
-      if (term.type == type && !std::ranges::count(*names, leaf.name)) names->push_back(leaf.name);
+      if (term.type == type && !std::ranges::contains(*names, leaf.name))
+        names->push_back(leaf.name);
     }
     if (term.type != Type::cgroup || leaf.name.empty()) return {};
     std::vector<uint64_t>& ids = cgroups[leaf.name] = origin.cgroup_ids(leaf.name);

@@ -41,7 +41,7 @@ std::vector<std::string_view> names_of(std::span<const T> words) {
 
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& known) {
   for (const auto& [other, meant] : kSynonyms) {
-    if (word == other && std::ranges::count(known, meant)) word = meant;
+    if (word == other && std::ranges::contains(known, meant)) word = meant;
   }
   const auto nearest = nearest_word(word, known);
   return nearest ? fmt::format("Did you mean {}?", *nearest)

@@ -73,7 +73,7 @@ bool Loaded::is_decided() const {
 }
 
 bool Loaded::keeps_without_slots() const {
-  return std::ranges::count(cases_, kEverySample) > 0;
+  return std::ranges::contains(cases_, kEverySample);
 }
 
 bool Loaded::may_keep(uint32_t slots, size_t first_case) const {

@@ -51,7 +51,7 @@ Core core_of(const Processor& processor, const Pmu& pmu) {
   if (is_small || store_code(pmu) == 0x06d0) return kEfficient;
   if (processor.vendor == "GenuineIntel" && processor.family == 6 && processor.model != 0) {
     for (const auto& [core, models] : kGenerations) {
-      if (std::ranges::count(models, processor.model)) return core;
+      if (std::ranges::contains(models, processor.model)) return core;
     }
   }
   // Some other model: the code of its store event tells the two kinds of big core apart.

@@ -92,7 +92,7 @@ Result<> settle_pmu(const Machine& machine, Spec& spec) {
   std::vector<std::string> names(machine.pmus.size());
   std::ranges::transform(machine.pmus, names.begin(), &Pmu::name);
   if (spec.pmu.empty() && names.size() == 1) spec.pmu = names.front();
-  if (std::ranges::count(names, spec.pmu)) return {};
+  if (std::ranges::contains(names, spec.pmu)) return {};
   return usage_error(
       fmt::format("'{}' does not name a memory PMU of this machine", spec.text),
       fmt::format("Write {}/.../, or a name from `linewatch list`", fmt::join(names, "/.../ or ")));

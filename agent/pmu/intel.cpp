@@ -44,8 +44,8 @@ unsigned precision(const Pmu& pmu) {
 
 bool admit(Pmu& pmu) {
   for (const Repair& repair : kRepairs) {
-    if (pmu.name == repair.pmu && pmu.events.contains(repair.event) &&
-        !encode(pmu, {{repair.event}})) {
+    if (pmu.name != repair.pmu || !pmu.events.contains(repair.event)) continue;
+    if (!encode(pmu, {{repair.event}})) {
       pmu.events[repair.event] = parse_terms(repair.terms).value_or(Terms{});
     }
   }
@@ -60,7 +60,8 @@ Terms code_terms(uint64_t code) {
 }
 
 std::string usual_encoding(const Kind& kind) {
-  Terms terms = kind.code ? code_terms(kind.code) : Terms{{std::string(kind.sysfs)}};
+  Terms terms = {{std::string(kind.sysfs)}};
+  if (kind.code) terms = code_terms(kind.code);
   if (kind.name == "mem-loads") put_term(terms, "ldlat", kDefaultLdlat);
   return fmt::format("cpu/{}/pp", format_terms(terms));
 }
@@ -248,7 +249,7 @@ std::optional<Event> recognise_pebs(const Processor& processor, const Pmu& named
                                     const perf_event_attr& attr) {
   Pmu pmu = named;
   const bool is_intel = processor.vendor.empty() || processor.vendor == "GenuineIntel";
-  if (!is_intel || std::ranges::count(kPmuNames, pmu.name) == 0) return std::nullopt;
+  if (!is_intel || !std::ranges::contains(kPmuNames, pmu.name)) return std::nullopt;
   const uint64_t code = attr.config & 0xffff;
   const bool is_small = code == 0x05d0 || code == 0x06d0;
   if (is_small) pmu.name = "cpu_atom";

@@ -75,7 +75,7 @@ std::optional<std::string> cgroup_of(const std::string& task, const Hierarchy& h
 std::string namespace_root(const std::string& proc, const Hierarchy& hierarchy) {
   const std::string own = cgroup_of(proc + "/self", hierarchy).value_or("/");
   const auto holds_us = [](const std::string& directory) {
-    return std::ranges::count(members_of(directory), ::getpid()) > 0;
+    return std::ranges::contains(members_of(directory), ::getpid());
   };
   if (holds_us(hierarchy.mount + own)) return {};
   const std::string end = own == "/" ? "" : own;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>

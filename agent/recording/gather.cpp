@@ -144,7 +144,7 @@ class Gatherer {
       if (site.samples && in_.deeds[site.example->what].code.file) asked.push_back(&site);
     }
     std::ranges::stable_sort(asked, std::greater(), &Site::samples);
-    asked.resize(std::min(asked.size(), kNamedSites));
+    asked.erase(asked.begin() + std::min(asked.size(), kNamedSites), asked.end());
     Line nowhere;
     nowhere.place.region = Region::heap;
     const auto names_of = [&](const Site& site) {
@@ -213,7 +213,7 @@ class Gatherer {
       const Region region = in_.areas[candidate.area].place.region;
       const bool by_address = region == Region::kernel || (has_names_ && region == Region::image);
       const bool is_whole = rank < whole || (by_address && rank < ranked) ||
-                            std::ranges::count(best[candidate.kind], order[rank]);
+                            std::ranges::contains(best[candidate.kind], order[rank]);
       uint32_t own = kNone;
       uint32_t& target = is_whole ? own : sums[candidate.kind];
       if (target == kNone) {

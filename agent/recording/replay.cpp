@@ -82,7 +82,7 @@ class Replayer {
     for (size_t i = 0; i < acts_.size(); ++i) prepare_act(i, events);
     // A thread's id stands for its process.
     for (const auto& [task, nothing] : contents.tasks) {
-      if (std::ranges::count(selection.pids, int(task.tid))) pids_.insert(int(task.pid));
+      if (std::ranges::contains(selection.pids, int(task.tid))) pids_.insert(int(task.pid));
     }
   }
 

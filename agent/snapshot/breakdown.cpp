@@ -33,7 +33,7 @@ struct Sum {
 
 Breakdown::Breakdown(std::vector<GroupKeys> groupings) : groupings_(std::move(groupings)) {
   for (const GroupKeys& keys : groupings_) {
-    by_code_ |= std::ranges::count(keys, "function") || std::ranges::count(keys, "module");
+    by_code_ |= std::ranges::contains(keys, "function") || std::ranges::contains(keys, "module");
   }
 }
 
@@ -92,7 +92,7 @@ std::vector<snapshot::Grouping> Breakdown::groupings(NameBook& names,
   std::vector<snapshot::Grouping> groupings;
   for (const GroupKeys& keys : groupings_) {
     snapshot::Grouping& grouping = groupings.emplace_back(snapshot::Grouping{keys});
-    const auto by = [&](std::string_view key) { return std::ranges::count(keys, key) > 0; };
+    const auto by = [&](std::string_view key) { return std::ranges::contains(keys, key); };
     const bool by_level = by("level") && context.fields & LW_HAS_LEVEL;
     if (keys.size() == 1 && by("level") && !by_level) continue;
 

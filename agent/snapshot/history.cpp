@@ -58,7 +58,7 @@ void History::add(const std::vector<Problem>& problems, const FindingContext& co
           std::max(sampled, Time(std::chrono::nanoseconds(instance.contention.line->last.time)));
     }
     // Without its names it would pass for another finding.
-    const bool named = std::ranges::count(problem.instances[0].names, nullptr) == 0;
+    const bool named = !std::ranges::contains(problem.instances[0].names, nullptr);
     if (sampled + 1s < before || !(named || sampled + 1s < now)) continue;
     add(describe(problem, context), sampled, now);
     if (--room == 0) break;

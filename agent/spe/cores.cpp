@@ -88,7 +88,7 @@ const char* event_name(unsigned ops) {
 Core::Core(uint64_t midr) {
   const uint16_t part = midr >> 4 & 0xfff;
   for (const Family& family : kFamilies) {
-    if (family.maker == uint8_t(midr >> 24) && part && std::ranges::count(family.parts, part)) {
+    if (family.maker == uint8_t(midr >> 24) && part && std::ranges::contains(family.parts, part)) {
       sources_ = family.sources;
     }
   }

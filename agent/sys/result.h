@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cerrno>
+#include <expected>
 #include <string>
-#include <tl/expected.hpp>
 #include <utility>
 
 namespace lw {
@@ -24,10 +24,10 @@ Error usage_error(std::string message, std::string fix = {});
 
 // A value or an Error. This is the project's one error style; our code throws nothing.
 template <typename T = void>
-class [[nodiscard]] Result : public tl::expected<T, Error> {
+class [[nodiscard]] Result : public std::expected<T, Error> {
  public:
-  using tl::expected<T, Error>::expected;
-  Result(Error error) : tl::expected<T, Error>(tl::unexpect, std::move(error)) {}
+  using std::expected<T, Error>::expected;
+  Result(Error error) : std::expected<T, Error>(std::unexpect, std::move(error)) {}
 };
 
 namespace detail {

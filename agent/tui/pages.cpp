@@ -29,7 +29,7 @@ std::string fields_of(const Finding& finding) {
       std::string name = by_function ? access.site.function : access.data;
       if (name.starts_with(finding.object.name + "."))
         name.erase(0, finding.object.name.size() + 1);
-      if (!name.empty() && !std::ranges::count(names, name)) names.push_back(std::move(name));
+      if (!name.empty() && !std::ranges::contains(names, name)) names.push_back(std::move(name));
     }
     if (!names.empty()) break;
   }

@@ -1,7 +1,7 @@
 // Writes the dashboards into a folder. A panel whose title ends in "(hardware)" needs a PMU.
 import { writeFileSync } from "node:fs";
 
-import { board, chart, type Panel, ranking } from "./parts.js";
+import { board, chart, type Panel, ranking } from "./parts.ts";
 
 const NODE = 'instance=~"$instance"';
 const NAMESPACE = 'namespace=~"$namespace"';

@@ -119,12 +119,13 @@ def soak(_: float) -> bool:
     programs = itertools.cycle(["fork_join", "server", "many_objects", "shared_memory", "padded"])
     end = time.monotonic() + SOAK_SECONDS
     with churning() as (watch, node, pods):
-        steady = harness.in_cgroup(node, Build("five_percent", "gcc-O2").command(2 * SOAK_SECONDS))
+        steady = harness.in_cgroup(node, ["nice", "-n19", *Build("five_percent", "gcc-O2").command(2 * SOAK_SECONDS)])
         with harness.started(steady, stdout=subprocess.DEVNULL):
             while time.monotonic() < end:
-                command = harness.in_cgroup(next(pods), Build(next(programs), "gcc-O2").command(0.4))
+                command = harness.in_cgroup(next(pods), Build(next(programs), "gcc-O2").command(0.25))
                 subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
                 watch.scrape()
+                time.sleep(0.25)
 
     def growth(values: list[float] | list[int]) -> float:
         """From the median of the second quarter to that of the last."""

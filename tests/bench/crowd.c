@@ -12,7 +12,7 @@ static void* serve(void* count) {
       __atomic_fetch_add((uint8_t*)count, 1, __ATOMIC_RELAXED);
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 int main(int argc, char** argv) {

@@ -36,7 +36,7 @@ static pthread_barrier_t ready;
 static double seconds_on_run_queue(int schedstat) {
   char text[96] = "";
   require(pread(schedstat, text, sizeof text - 1, 0) > 0, "reading schedstat");
-  return strtod(strchr(text, ' '), NULL) / 1e9;
+  return strtod(strchr(text, ' '), nullptr) / 1e9;
 }
 
 static void* spin(void* argument) {
@@ -73,7 +73,7 @@ static void* spin(void* argument) {
     queued += wait;
     last = now();
   }
-  return NULL;
+  return nullptr;
 }
 
 static void print_totals(int count, double start) {
@@ -95,18 +95,18 @@ int main(int argc, char** argv) {
   require(contended || strcmp(argv[1], "uncontended") == 0, "the load is contended or uncontended");
   cpu_set_t cpus;
   require(sched_getaffinity(0, sizeof cpus, &cpus) == 0, "sched_getaffinity");
-  pthread_barrier_init(&ready, NULL, CPU_COUNT(&cpus) + 1);
+  pthread_barrier_init(&ready, nullptr, CPU_COUNT(&cpus) + 1);
   int count = 0;
   for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
     if (!CPU_ISSET(cpu, &cpus)) continue;
     spinners[count].cpu = cpu;
     pthread_t thread;
-    require(pthread_create(&thread, NULL, spin, &spinners[count++]) == 0, "pthread_create");
+    require(pthread_create(&thread, nullptr, spin, &spinners[count++]) == 0, "pthread_create");
   }
   pthread_barrier_wait(&ready);
   const double start = now();
   if (argc == 3) {
-    const double seconds = strtod(argv[2], NULL);
+    const double seconds = strtod(argv[2], nullptr);
     while (now() < start + seconds) usleep(50000);
     print_totals(count, start);
     return 0;

@@ -9,10 +9,10 @@ foreach(tool rustc go javac java)
   find_program(WORKLOAD_${tool} ${tool} HINTS /usr/bin REQUIRED)
 endforeach()
 
-set(gcc.c gcc -std=gnu17)
-set(gcc.cpp g++ -std=gnu++17)
-set(clang.c clang-19 -std=gnu17)
-set(clang.cpp clang++-19 -std=gnu++17)
+set(gcc.c gcc -std=gnu23)
+set(gcc.cpp g++ -std=gnu++23)
+set(clang.c clang-22 -std=gnu23)
+set(clang.cpp clang++-22 -std=gnu++23)
 
 # workload(OUTPUT COMMAND... DEPENDS FILE...): the command gets "-o OUTPUT" in place of "@".
 macro(workload output)
@@ -74,4 +74,3 @@ add_custom_target(workloads ALL DEPENDS ${programs})
 # Never built: it gives clang-tidy and editors one compile command for each source.
 add_library(workload_sources OBJECT EXCLUDE_FROM_ALL ${native})
 target_compile_definitions(workload_sources PRIVATE _GNU_SOURCE)
-set_target_properties(workload_sources PROPERTIES CXX_STANDARD 17)

@@ -11,7 +11,7 @@ struct Tally {
 static void* advance(void* argument) {
   struct Tally* tally = argument;
   for (int i = 0; i < kStepsOfRound; i++) __atomic_fetch_add(&tally->steps, 1, __ATOMIC_RELAXED);
-  return NULL;
+  return nullptr;
 }
 
 int main(int argc, char** argv) {

@@ -16,7 +16,7 @@ static void* roam(void* argument) {
 int main(int argc, char** argv) {
   begin(argc, argv);
   for (int i = 0; i < 2; i++) counters[i] = allocate(sizeof(atomic_ulong));
-  const pthread_t nomads[] = {spawn(0, roam, NULL), spawn(1, roam, (void*)1)};
+  const pthread_t nomads[] = {spawn(0, roam, nullptr), spawn(1, roam, (void*)1)};
   const uint64_t hits = join(nomads[0]) + join(nomads[1]);
   return finish(hits, *counters[0] + *counters[1] == hits);
 }

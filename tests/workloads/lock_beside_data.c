@@ -24,7 +24,7 @@ static void* greet(void* unused) {
 
 int main(int argc, char** argv) {
   begin(argc, argv);
-  const pthread_t greeter = spawn(1, greet, NULL);
+  const pthread_t greeter = spawn(1, greet, nullptr);
   pin(0);
   uint64_t deposits = 0;
   for (; running(); deposits++) deposit(5);

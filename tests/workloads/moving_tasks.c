@@ -33,7 +33,7 @@ static void* run_tasks(void* argument) {
 int main(int argc, char** argv) {
   begin(argc, argv);
   cursors = allocate(sizeof *cursors);
-  pthread_barrier_init(&slice_ends, NULL, 2);
+  pthread_barrier_init(&slice_ends, nullptr, 2);
   const pthread_t first = spawn(0, run_tasks, (void*)0);
   const pthread_t second = spawn(1, run_tasks, (void*)1);
   const uint64_t steps = join(first);

@@ -24,7 +24,7 @@ static uint64_t receiver(void) {
 
 int main(int argc, char** argv) {
   begin(argc, argv);
-  const pthread_t thread = spawn(1, sender, NULL);
+  const pthread_t thread = spawn(1, sender, nullptr);
   pin(0);
   const uint64_t in = receiver();
   const uint64_t out = join(thread);

@@ -34,7 +34,7 @@ static void* touch(void* argument) {
 int main(int argc, char** argv) {
   begin(argc, argv);
   struct Client client = {calloc(1, sizeof(struct Session))};
-  require(client.session != NULL, "calloc");
+  require(client.session != nullptr, "calloc");
   client.session->quota = 1;
   const pthread_t checker = spawn(0, check_quota, &client);
   const uint64_t ticks = join(spawn(1, touch, &client));

@@ -20,7 +20,7 @@ static void* process(void* argument) {
   uint64_t reused = 0;
   while (go_on) {
     struct Request* request = malloc(sizeof *request);
-    require(request != NULL, "malloc");
+    require(request != nullptr, "malloc");
     reused += (uintptr_t)request == freed;
     request->progress[self] = 0;
     const uint64_t made = hammer_for(0.005, &request->progress[self]);
@@ -39,8 +39,8 @@ static void* process(void* argument) {
 
 int main(int argc, char** argv) {
   begin(argc, argv);
-  pthread_barrier_init(&barrier, NULL, 2);
-  const pthread_t workers[] = {spawn(0, process, NULL), spawn(1, process, (void*)1)};
+  pthread_barrier_init(&barrier, nullptr, 2);
+  const pthread_t workers[] = {spawn(0, process, nullptr), spawn(1, process, (void*)1)};
   const uint64_t steps = join(workers[0]) + join(workers[1]);
   return finish(steps, reuses[0] > 0 && reuses[1] > 0);
 }

@@ -26,7 +26,7 @@ int main(int argc, char** argv) {
   struct Inventory* shards[2];
   for (int i = 0; i < 2; i++) {
     shards[i] = allocate(sizeof(struct Inventory));
-    pthread_mutex_init(&shards[i]->lock, NULL);
+    pthread_mutex_init(&shards[i]->lock, nullptr);
   }
   const pthread_t vans[] = {spawn(0, deliver, shards[0]), spawn(1, deliver, shards[SHARDS - 1])};
   const uint64_t deliveries = join(vans[0]) + join(vans[1]);

@@ -12,7 +12,8 @@ struct Scoreboard {
 };
 
 static struct Scoreboard* attach(int file) {
-  void* memory = mmap(NULL, sizeof(struct Scoreboard), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void* memory =
+      mmap(nullptr, sizeof(struct Scoreboard), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   require(memory != MAP_FAILED, "mmap");
   return memory;
 }

@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   begin(argc, argv);
   sem_init(&turn[0], 0, 1);
   sem_init(&turn[1], 0, 0);
-  const pthread_t players[] = {spawn(0, play, NULL), spawn(1, play, (void*)1)};
+  const pthread_t players[] = {spawn(0, play, nullptr), spawn(1, play, (void*)1)};
   const uint64_t made = join(players[0]) + join(players[1]);
   return finish(made, moves[0] + moves[1] == made);
 }

@@ -28,6 +28,6 @@ static void* handle(void* unused) {
 
 int main(int argc, char** argv) {
   begin(argc, argv);
-  const uint64_t operations = join(spawn(0, handle, NULL));
+  const uint64_t operations = join(spawn(0, handle, nullptr));
   return finish(operations, mailbox.handled == 0);
 }

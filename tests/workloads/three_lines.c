@@ -37,14 +37,14 @@ static void* account(void* side) {
   static void (*const kSchedule[])(bool) = {count_network, count_disk, count_network,
                                             count_memory,  count_disk, count_network};
   uintptr_t events = 0;
-  for (; running(); events += kBatch) kSchedule[(uint64_t)(now() * 7919) % 6](side != NULL);
+  for (; running(); events += kBatch) kSchedule[(uint64_t)(now() * 7919) % 6](side != nullptr);
   return (void*)events;
 }
 
 int main(int argc, char** argv) {
   begin(argc, argv);
   const pthread_t other = spawn(0, account, &usage);
-  const uint64_t outward = join(spawn(1, account, NULL));
+  const uint64_t outward = join(spawn(1, account, nullptr));
   const uint64_t inward = join(other);
   return finish(inward + outward,
                 usage.network.in + usage.disk.reads + usage.memory.mapped == inward &&

@@ -26,8 +26,8 @@ int main(int argc, char** argv) {
   begin(argc, argv);
   require((uintptr_t)&next_session - (uintptr_t)&next_order == (SHARDS == 1 ? 8 : 64),
           "the variables are neighbours");
-  const pthread_t shop = spawn(0, take_orders, NULL);
-  const uint64_t sessions = join(spawn(1, open_sessions, NULL));
+  const pthread_t shop = spawn(0, take_orders, nullptr);
+  const uint64_t sessions = join(spawn(1, open_sessions, nullptr));
   const uint64_t orders = join(shop);
   return finish(orders + sessions, next_order == orders + 1 && next_session == sessions + 1);
 }

@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +20,6 @@
 #define SHARDS 1
 #endif
 
-// NOLINTBEGIN(modernize-use-nullptr): this is C too.
 static struct {
   alignas(64) volatile sig_atomic_t over;
   double start;
@@ -48,14 +45,14 @@ static inline void time_is_up(int signal_number) {
 
 // Starts the clock. A forked child needs a call of its own.
 static inline void begin(int argc, char** argv) {
-  const double seconds = argc == 2 ? strtod(argv[1], NULL) : 0;
+  const double seconds = argc == 2 ? strtod(argv[1], nullptr) : 0;
   require(seconds >= 0.001 && seconds < 1e9, "give the seconds to run as the one argument");
   require(sched_getaffinity(0, sizeof workload.cpus, &workload.cpus) == 0, "sched_getaffinity");
   const long long microseconds = (long long)(seconds * 1e6);
   const struct itimerval timer = {{0, 0}, {microseconds / 1000000, microseconds % 1000000}};
   signal(SIGALRM, time_is_up);
   workload.start = now();
-  require(setitimer(ITIMER_REAL, &timer, NULL) == 0, "setitimer");
+  require(setitimer(ITIMER_REAL, &timer, nullptr) == 0, "setitimer");
 }
 
 static inline bool running(void) {
@@ -107,7 +104,7 @@ static inline uint64_t join(pthread_t thread) {
 // Zeroed heap memory that starts a line, so that the offsets of its fields are known.
 static inline void* allocate(size_t size) {
   void* memory = aligned_alloc(64, (size + 63) / 64 * 64);
-  require(memory != NULL, "aligned_alloc");
+  require(memory != nullptr, "aligned_alloc");
   return memset(memory, 0, size);
 }
 
@@ -119,4 +116,3 @@ static inline uint64_t churn(uint64_t value, int rounds) {
   }
   return value;
 }
-// NOLINTEND(modernize-use-nullptr)

@@ -22,7 +22,7 @@ std::optional<std::vector<Level>> way_to(const DataFlow& goal, const Level& from
   Binary& home = imported ? goal.binary() : binary;
   const std::vector<uint64_t> entries =
       imported ? home.symbols(STT_FUNC).exported(callee.symbol) : std::vector{callee.address};
-  if (&home == &goal.binary() && std::ranges::count(entries, goal.entry()) != 0) {
+  if (&home == &goal.binary() && std::ranges::contains(entries, goal.entry())) {
     return std::vector<Level>();
   }
   const auto between =

@@ -143,7 +143,7 @@ void Tracer::add_static(const Goal& goal, Sightings& found) {
   const bool thread = address.factor_of(kTlsBlock) == 1;
   const auto at = static_cast<uint64_t>(address.constant);
   const bool absolute = file.header().e_type == ET_EXEC && at >= file.lowest_address() &&
-                        std::ranges::count(address.terms, 1, &Term::factor) == 0;
+                        !std::ranges::contains(address.terms, 1, &Term::factor);
   // Had a global itself been accessed, its address would have named it.
   if (!thread && (goal.loads == 0 || (address.factor_of(kImage) != 1 && !absolute))) return;
   const Symbol* symbol = binary.symbols(thread ? STT_TLS : STT_OBJECT).at(at);

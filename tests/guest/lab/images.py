@@ -26,9 +26,10 @@ class Image:
 def _build_initramfs(spec: Spec, unpacked: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         module = shutil.copytree(SOURCES / "standin", Path(scratch) / "standin")
-        # The module needs no BTF, which would take pahole; and 5.10 would ask for gcc-10.
+        # The module needs no BTF, which would take pahole. It takes the compiler of its kernel, or
+        # for 5.10 the nearest.
         settings = [f"M={module}", "CONFIG_DEBUG_INFO_BTF_MODULES="]
-        settings += ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"] if spec.is_arm else ["CC=gcc"]
+        settings += ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"] if spec.is_arm else ["CC=gcc-12"]
         make = argv("make", "-s", f"-j{os.cpu_count()}", "-C", unpacked / "headers", *settings)
         subprocess.run([*make, "modules"], check=True)
 

@@ -31,15 +31,15 @@ static struct Pair* shared;
 
 static void* work(void* side) {
   prctl(PR_SET_NAME, side ? "<script>x()" : "\033[2J\033]0;\a\n\xff");
-  while (running()) steps[side != NULL](shared);
-  return NULL;
+  while (running()) steps[side != nullptr](shared);
+  return nullptr;
 }
 
 static void compile_steps(void) {
   // lock incq OFFSET(%rdi); nop; ret
   const uint8_t code[2][16] = {{0xf0, 0x48, 0xff, 0x47, 0, 0x90, 0xc3},
                                {0xf0, 0x48, 0xff, 0x47, 8, 0x90, 0xc3}};
-  char* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(page != MAP_FAILED, "mmap");
   memcpy(page + 64, code, sizeof code);
   require(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0, "mprotect");
@@ -48,7 +48,7 @@ static void compile_steps(void) {
 
 static void write_map(const char* path) {
   FILE* map = fopen(path, "wx");
-  require(map != NULL, "fopen");
+  require(map != nullptr, "fopen");
   fprintf(map, "%lx 10 jit_left\n%lx 10 jit_right\n", (uintptr_t)steps[0], (uintptr_t)steps[1]);
   fclose(map);
 }
@@ -68,7 +68,7 @@ int main(int argc, char** argv) {
     shared->left = open(argv[0], O_RDONLY);
     steps[0] = steps[1] = use_file;
   }
-  const pthread_t threads[] = {spawn(0, work, NULL), spawn(1, work, shared)};
+  const pthread_t threads[] = {spawn(0, work, nullptr), spawn(1, work, shared)};
   join(threads[0]);
   join(threads[1]);
   if (strcmp(mode, "jit-map-last") == 0) write_map(map);

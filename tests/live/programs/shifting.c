@@ -30,13 +30,13 @@ static struct OWN(pair) OWN(global);
 static void* OWN(left)(void* memory) {
   struct OWN(pair)* pair = memory;
   while (running()) __atomic_fetch_add(&pair->left, 1, __ATOMIC_RELAXED);
-  return NULL;
+  return nullptr;
 }
 
 static void* OWN(right)(void* memory) {
   struct OWN(pair)* pair = memory;
   while (running()) __atomic_fetch_add(&pair->right, 1, __ATOMIC_RELAXED);
-  return NULL;
+  return nullptr;
 }
 
 // In `memory`, or else in the global. Returns where.
@@ -50,7 +50,7 @@ void* contend(char** argv, void* memory) {
 }
 
 static void* contend_in(void* library, char** argv, void* memory) {
-  require(library != NULL, "dlopen");
+  require(library != nullptr, "dlopen");
   memory = ((__typeof__(&contend))dlsym(library, "contend"))(argv, memory);
   dlclose(library);
   return memory;
@@ -61,21 +61,21 @@ static pid_t run_as(pid_t pid, char* program, char* seconds) {
   struct clone_args how = {
       .exit_signal = SIGCHLD, .set_tid = pid ? (uintptr_t)&pid : 0, .set_tid_size = pid != 0};
   const pid_t child = (pid_t)syscall(SYS_clone3, &how, sizeof how);
-  if (child == 0) _exit(execl(program, program, seconds, NULL));
-  require(child > 0 && waitpid(child, NULL, 0) == child, "clone3");
+  if (child == 0) _exit(execl(program, program, seconds, nullptr));
+  require(child > 0 && waitpid(child, nullptr, 0) == child, "clone3");
   return child;
 }
 
 int main(int argc, char** argv) {
   const char* mode = argc > 2 ? argv[2] : "";
   if (argc == 2 || strcmp(mode, "exec") == 0) {
-    contend(argv, NULL);
-    return argc == 2 ? 0 : execl(argv[3], argv[3], argv[1], NULL);
+    contend(argv, nullptr);
+    return argc == 2 ? 0 : execl(argv[3], argv[3], argv[1], nullptr);
   }
   if (strcmp(mode, "pid") == 0) return !run_as(run_as(0, argv[0], argv[1]), argv[3], argv[1]);
 
-  void* early = strcmp(mode, "remap") == 0 ? dlopen(argv[4], RTLD_NOW) : NULL;
-  char* where = contend_in(dlopen(argv[3], RTLD_NOW), argv, NULL);
+  void* early = strcmp(mode, "remap") == 0 ? dlopen(argv[4], RTLD_NOW) : nullptr;
+  char* where = contend_in(dlopen(argv[3], RTLD_NOW), argv, nullptr);
   if (early) {
     char* page = where - (uintptr_t)where % 4096;
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
@@ -84,9 +84,9 @@ int main(int argc, char** argv) {
   }
   if (strcmp(mode, "overwrite") == 0) {
     const int to = open(argv[3], O_WRONLY | O_TRUNC);
-    require(sendfile(to, open(argv[4], O_RDONLY), NULL, 1 << 20) > 0, "sendfile");
+    require(sendfile(to, open(argv[4], O_RDONLY), nullptr, 1 << 20) > 0, "sendfile");
     argv[4] = argv[3];
   }
-  require(contend_in(dlopen(argv[4], RTLD_NOW), argv, NULL) == where, "the same address");
+  require(contend_in(dlopen(argv[4], RTLD_NOW), argv, nullptr) == where, "the same address");
   return 0;
 }

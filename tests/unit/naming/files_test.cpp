@@ -33,7 +33,7 @@ constexpr Packaging kPackagings[] = {
     {"SplitDwarf", "gcc -O2 -g -gsplit-dwarf"},
     {"LinkTimeOptimized", "gcc -O2 -g -flto"},
     {"NoPlt", "gcc -O2 -g -fno-plt -fcf-protection"},
-    {"ForSize", "clang-19 -Os -gdwarf-4 -fno-omit-frame-pointer"},
+    {"ForSize", "clang-22 -Os -gdwarf-4 -fno-omit-frame-pointer"},
     {"AsDebianDoes", "gcc -O2 -g -flto",
      "cp lib.so other.so && dwz -m common -M $PWD/common lib.so other.so && "
      "objcopy --compress-debug-sections common && mkdir .debug && "

@@ -15,7 +15,7 @@ class EachCompiler : public testing::TestWithParam<const char*> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, EachCompiler,
-                         testing::Values("gcc -O0", "gcc -O2", "clang-19 -O0", "clang-19 -O2"));
+                         testing::Values("gcc -O0", "gcc -O2", "clang-22 -O0", "clang-22 -O2"));
 
 TEST_P(EachCompiler, NamesFieldsInC) {
   const Path source = kPrograms / "objects.c";
@@ -24,7 +24,7 @@ TEST_P(EachCompiler, NamesFieldsInC) {
 
 TEST_P(EachCompiler, NamesFieldsInCpp) {
   const Path source = kPrograms / "classes.cpp";
-  expect_marked_names(scratch.compile(compiler + " -std=c++17", source), source);
+  expect_marked_names(scratch.compile(compiler + " -std=c++23", source), source);
 }
 
 // Random structs, and functions that reach a number in them through members, arrays and pointers.
