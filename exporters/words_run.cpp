@@ -10,6 +10,8 @@
 namespace lw::words {
 namespace {
 
+constexpr uint64_t kFewTicks = 50;
+
 using snapshot::Snapshot;
 
 // The two times are read a moment apart.
@@ -98,6 +100,11 @@ void add_warnings(const Snapshot& run, std::vector<Fact>& facts) {
                          ? "An unknown number of samples is missing: SPE's buffer was full"
                          : "The kernel throttled sampling",
                      count(run.accounting.throttles, "time")));
+  }
+  if (2 * run.accounting.taken + kFewTicks < run.accounting.expected.value_or(0)) {
+    warn(
+        "Most of the CPU time was not sampled, as happens to threads that end before their first "
+        "tick. Raise -F, or select with --cgroup or -a.");
   }
   if (run.accounting.collisions) {
     warn(

@@ -4,7 +4,7 @@ lw_unoptimised(arguments.cpp config.cpp doctor.cpp list.cpp)
 target_compile_definitions(lw_cli PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")
 
 add_executable(linewatch main/main.cpp)
-target_link_libraries(linewatch PRIVATE lw_cli)
+target_link_libraries(linewatch PRIVATE lw_cli -Wl,--build-id)
 set_target_properties(linewatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The compiler's C++ runtime is newer than Debian's, so a copy goes wherever the binary does. The

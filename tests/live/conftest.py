@@ -1,8 +1,12 @@
+import signal
 import subprocess
 
 import harness
 import pytest
 from workloads.answers import Build
+
+# A shell starts a background job with SIGINT ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from recordings.writer import PID, Recording
 class Program:
     """A real binary, and a recording of its two updates."""
 
-    path = harness.WORKLOADS / "two_globals-gcc-O2"
+    path = harness.WORKLOADS / "two_globals-clang-O2"  # Debian's compilers give a build id
 
     def __init__(self) -> None:
         def output(*command: str) -> str:

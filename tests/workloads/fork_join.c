@@ -2,7 +2,7 @@
 // round.
 #include "workload.h"
 
-enum { kStepsOfRound = 300000 };
+enum { kStepsOfRound = 1000000 };
 
 struct Tally {
   APART uint64_t steps;

@@ -57,7 +57,9 @@ void Scratch::run(const std::string& command) const {
 }
 
 Path Scratch::compile(const std::string& compiler, const Path& source) const {
-  run(compiler + " -fPIC -shared -o lib.so " + source.string());
+  // Not every compiler asks for a build id by itself.
+  const char* id = compiler.contains("build-id") ? "" : " -Wl,--build-id";
+  run(compiler + id + " -fPIC -shared -o lib.so " + source.string());
   return path_ / "lib.so";
 }
 
