@@ -71,7 +71,7 @@ def one_pair(load: Build) -> list[tuple[float, float, float]]:
                 with perf.start("perf", "report", "--stdio", "--sort", "srcline", "-i", data) as report:
                     perf.finish(report)
             costs.append((cpu_seconds(profiler.cgroup), profiler.megabytes, time.monotonic() - start))
-        return costs
+    return costs
 
 
 def measure(seconds: float) -> bool:

@@ -50,9 +50,13 @@ class Pair:
     twin: Spinner  # stopped, but for its turns
 
     def cost(self, profiler: Path, seconds: float, end_window: Callable[[], object]) -> Cost:
+        def pass_window() -> None:
+            time.sleep(seconds / 2 / WINDOWS)
+            end_window()
+
         def window() -> float:
             before = cpu_seconds(profiler)
-            gaps = self.watched.gaps_during(lambda: (time.sleep(seconds / 2 / WINDOWS), end_window()))
+            gaps = self.watched.gaps_during(pass_window)
             return (cpu_seconds(profiler) - before) / gaps.cpu_seconds
 
         def difference() -> float:

@@ -90,12 +90,6 @@ def test_short_lived_children_that_start_later_are_one_finding():
     assert line["instances"] >= 15
 
 
-def test_it_warns_when_most_threads_end_before_a_tick():
-    script = "for i in $(seq 1500); do /bin/true; done"
-    result = harness.linewatch("run", "--source", "timer", "--", "sh", "-c", script)
-    assert "Most of the CPU time was not sampled" in result.stdout
-
-
 def test_double_lines_join_the_neighbours():
     command = Build("padded", "gcc-O2").command(1)
     (line,) = timed(command, "--double-cl")["lines"]

@@ -47,6 +47,13 @@ TEST(Untrusted, SpellsOutWhatIsNotPlainText) {
   EXPECT_EQ(shorten("server::stats::on_request", 18), "serve...on_request");
 }
 
+TEST(Text, WarnsWhenMostTicksWereNeverTaken) {
+  snapshot::Snapshot run = examples::timer();
+  EXPECT_FALSE(render_text(run, nullptr).contains("was not sampled"));
+  run.accounting.expected = 3 * run.accounting.taken;
+  EXPECT_TRUE(render_text(run, nullptr).contains("was not sampled"));
+}
+
 TEST(Untrusted, KeepsItsBounds) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     const size_t limit = 4 + seed % 60;

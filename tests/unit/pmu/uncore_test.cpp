@@ -74,7 +74,7 @@ TEST(Uncore, TakesAliasesAsPerfAndIntelWriteThem) {
   const std::string other =
       R"({"EventName": "INST_RETIRED.ANY"}, {"MetricName": "m", "Unit": "x"})";
   for (const std::string& text :
-       {"[" + event + ", " + other + "]", "\xef\xbb\xbf[\r\n" + event + "]\r\n",
+       {fmt::format("[{}, {}]", event, other), "\xef\xbb\xbf[\r\n" + event + "]\r\n",
         R"({"Header": {}, "Events": [)" + event + "]}"}) {
     EXPECT_THAT(planned(tree, text, {"Unc_Cha.Hitm", "unc_cha.hitm"}),
                 ElementsAre("uncore_cha_1/unc_cha.hitm/ c800000135 cpu0 socket0 64bytes"));

@@ -58,8 +58,7 @@ TEST_F(Workloads, NameAPodUnderEveryRuntimeAndDriver) {
            slice + ".slice/cri-containerd-$ID.scope", slice + ".slice/crio-$ID.scope",
            slice + ".slice/crio-$ID.scope/container", slice + ".slice/docker-$ID.scope",
            "/system.slice/containerd.service/kubepods-pod$U_ID.slice:cri-containerd:$ID",
-           "/system.slice/docker-$OTHER.scope/kubelet.slice/kubelet-kubepods-pod$U_ID.slice/"
-           "cri-containerd-$ID.scope"}) {
+           "/docker/$OTHER/kubelet.slice/kubelet-pod$U_ID.slice/cri-containerd-$ID.scope"}) {
     EXPECT_EQ(named(path), "shop/cart-0/app|shop|cart-0|app|") << path;
   }
   // The sandbox, and CRI-O's monitor.
