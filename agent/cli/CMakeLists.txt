@@ -18,5 +18,7 @@ foreach(library libstdc++.so.6 libgcc_s.so.1)
   execute_process(COMMAND ${CMAKE_STRIP} -o ${runtime}/new ${original} COMMAND_ERROR_IS_FATAL ANY)
   file(RENAME ${runtime}/new ${runtime}/${library})  # the old one may be in use
 endforeach()
+# One path for both places: CMake pads one that it will rewrite with colons, which mean the current
+# directory.
 set_target_properties(linewatch PROPERTIES
-  BUILD_RPATH $ORIGIN/lib/linewatch INSTALL_RPATH $ORIGIN/../lib/linewatch)
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/lib/linewatch:$ORIGIN/../lib/linewatch)

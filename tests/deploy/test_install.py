@@ -37,6 +37,12 @@ def test_it_works_without_the_checkout(prefix):
     assert (line["verdict"], line["object"]["name"]) == ("false_sharing", "Stats")
 
 
+def test_it_looks_for_no_library_in_the_current_directory(prefix):
+    for binary in harness.LINEWATCH, prefix / "bin/linewatch":
+        (path,) = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", shell(prefix, "readelf", "-d", binary))
+        assert all(folder.startswith("$ORIGIN/") for folder in path.split(":"))
+
+
 def test_the_man_page_has_every_option(prefix):
     page = shell(prefix, "man", "--warnings", "--no-hyphenation", "-l", "share/man/man1/linewatch.1")
     helps = "".join(harness.linewatch(command, "--help").stdout for command in COMMANDS)

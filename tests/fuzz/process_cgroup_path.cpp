@@ -1,4 +1,5 @@
 // The paths of cgroups, which a container may choose for those below its own.
+#include <cstdint>
 #include <cstdlib>
 
 #include "process/cgroup_path.h"

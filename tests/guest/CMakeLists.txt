@@ -2,7 +2,10 @@
 foreach(tool play open_event)
   add_executable(guest_${tool} tools/${tool}.cpp)
   target_include_directories(guest_${tool} PRIVATE .)
-  target_link_libraries(guest_${tool} PRIVATE Threads::Threads -static)
+  target_link_libraries(guest_${tool} PRIVATE Threads::Threads)
+  if(NOT CMAKE_CROSSCOMPILING)  # its static C++ library finds no threads
+    target_link_options(guest_${tool} PRIVATE -static)
+  endif()
   set_target_properties(guest_${tool} PROPERTIES OUTPUT_NAME ${tool})
 endforeach()
 

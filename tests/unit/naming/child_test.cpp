@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <thread>
@@ -69,7 +70,7 @@ TEST(Confinement, LeavesNoWayToFilesSocketsOrProcesses) {
         ::open("/dev/null", O_RDONLY) < 0 && ::socket(AF_UNIX, SOCK_STREAM, 0) < 0 &&
         ::kill(::getpid(), 0) != 0 && ::fork() < 0 &&
         ::mmap(nullptr, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
-    ::_exit(confined && refused ? 0 : 1);
+    ::syscall(SYS_exit_group, confined && refused ? 0 : 2);  // a sanitizer's _exit opens files
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(try_everything(), testing::ExitedWithCode(0), "");

@@ -44,7 +44,7 @@ constexpr Packaging kPackagings[] = {
      "objcopy --strip-all --add-gnu-debuglink=lib.debug lib.so"},
 };
 
-class EachPackaging : public testing::TestWithParam<Packaging> {};
+class EachPackaging : public OnX86<Packaging> {};
 INSTANTIATE_TEST_SUITE_P(, EachPackaging, testing::ValuesIn(kPackagings),
                          [](const auto& info) { return info.param.name; });
 

@@ -8,7 +8,7 @@
 namespace lw::test {
 namespace {
 
-class EachCompiler : public testing::TestWithParam<const char*> {
+class EachCompiler : public OnX86<const char*> {
  protected:
   Scratch scratch;
   const std::string compiler = std::string(GetParam()) + " -g";

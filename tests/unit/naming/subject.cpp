@@ -10,8 +10,6 @@
 #include <set>
 #include <sstream>
 
-#include "sys/machine.h"
-
 namespace lw::test {
 namespace {
 
@@ -137,6 +135,11 @@ void expect_marked_names(const Path& library, const Path& source, const std::str
 }
 
 }  // namespace lw::test
+
+// The programs that the tests load keep what they allocate.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:lib.so";
+}
 
 int main(int argc, char** argv) {
   lw::become_naming_child_if_asked(argc, argv);

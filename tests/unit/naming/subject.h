@@ -1,10 +1,13 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "naming/namer.h"
+#include "sys/machine.h"
 
 // Real programs to ask about: libraries that the tests compile, load and run.
 namespace lw::test {
@@ -15,6 +18,14 @@ inline const Path kPrograms = SOURCE_DIR "/tests/unit/naming/programs";
 
 // Ends the test from anywhere.
 [[noreturn]] void skip(const std::string& why);
+
+// For the tests that trace writes.
+template <typename Parameter>
+class OnX86 : public testing::TestWithParam<Parameter> {
+  void SetUp() override {
+    if (!kIsX86) GTEST_SKIP() << "names from instructions are for x86-64";
+  }
+};
 
 // A directory that goes with the object.
 class Scratch {

@@ -89,7 +89,6 @@ TEST(Tracker, SystemVSegmentsOfUnknownNamespacesStayApart) {
 
 TEST(Tracker, ReadsAProcessThatWasAlreadyRunning) {
   static int global = 1;
-  const int local = 0;
   void* const shared =
       ::mmap(nullptr, kPage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   const auto heap = std::make_unique<std::array<char, 64>>();
@@ -97,7 +96,7 @@ TEST(Tracker, ReadsAProcessThatWasAlreadyRunning) {
   const ProcessRef self = tracker.at(::getpid(), 0);
   const auto region = [&](const void* at) { return self->data_at(uint64_t(at)).region; };
   EXPECT_EQ(region(&global), Region::image);
-  EXPECT_EQ(region(&local), Region::stack);
+  EXPECT_EQ(region(__builtin_frame_address(0)), Region::stack);
   EXPECT_EQ(region(shared), Region::shared);
   EXPECT_NE(region(heap.get()), Region::shared);
   EXPECT_TRUE(self->code_at(uint64_t(&exec)).file->path.ends_with("process_test"));
