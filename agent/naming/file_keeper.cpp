@@ -1,11 +1,14 @@
 #include "naming/file_keeper.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <future>
 #include <span>
 
 #include "naming/thread.h"
 #include "naming/wire.h"
+#include "sys/clock.h"
 
 namespace lw::naming {
 namespace {
@@ -123,6 +126,21 @@ FileKeeper::Hold FileKeeper::hold(const Question& question) {
     failures_.clear();
   }
   return held;
+}
+
+bool FileKeeper::is_rewritten(int pid, const FileRef& file) {
+  if (!file || recorded_) return false;
+  const SharedFd fd = mapped(pid, file).value_or(nullptr);
+  struct stat status{};
+  if (!fd || ::fstat(fd->get(), &status) != 0) return false;
+  const time_t seconds = std::clamp<time_t>(status.st_mtim.tv_sec, 0, UINT32_MAX);
+  const std::chrono::sys_time<Duration> written(1s * seconds + 1ns * status.st_mtim.tv_nsec);
+  // A time in the future is that of another machine's clock.
+  const Duration ago = std::chrono::system_clock::now() - written;
+  if (written <= file->first_seen || ago < 0s) return false;
+  // A file's times lag by up to one tick of the kernel.
+  std::atomic_ref(file->rewritten).store((Clock::now() - ago + 10ms).time_since_epoch() / 1ns);
+  return true;
 }
 
 void FileKeeper::forget() {

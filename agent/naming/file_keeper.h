@@ -36,6 +36,9 @@ class FileKeeper {
   Result<SharedFd> perf_map(int pid);
   Result<SharedFd> kallsyms();
 
+  // Whether the file has been written since it was mapped, which is then noted in it.
+  bool is_rewritten(int pid, const FileRef& file);
+
   // Drops what is remembered about files and failures.
   void forget();
 

@@ -142,6 +142,11 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
         continue;
       }
       Names names = supervisor.look_up(job->question);
+      const Question& about = job->question;
+      if (files_.is_rewritten(about.pid, about.code.file) ||
+          (!names.data.variable.empty() && files_.is_rewritten(about.pid, about.data.file))) {
+        names = unnamed("a program or library was overwritten after it ran");
+      }
       if (recent.size() > kMaxRecentFiles) recent.clear();
       recent.insert(job->hold.begin(), job->hold.end());
       job->hold.clear();

@@ -121,11 +121,12 @@ std::vector<WatchedThread> Prober::plan(const Line& line, const std::vector<Cand
 
 // A line that is busy only now and then is best watched just after a tick has found it so.
 void Prober::await_activity(const Line& line) {
-  const Use& busiest =
-      *std::ranges::max_element(line.uses, {}, [](const Use& use) { return use.amount.samples; });
+  const uint64_t busiest = std::ranges::max_element(line.uses, {}, [](const Use& use) {
+                             return use.amount.samples;
+                           })->ip;
   Programs& programs = parts_.source.programs();
-  parts_.drain();
-  programs.burst().awaited_ip = busiest.ip;
+  parts_.drain();  // which may move or evict the line
+  programs.burst().awaited_ip = busiest;
   pollfd ring{.fd = programs.ring_fd(), .events = POLLIN};
   ::poll(&ring, 1, int(std::clamp<Duration>(parts_.drain_interval, 50ms, 200ms) / 1ms));
   programs.burst().awaited_ip = 0;

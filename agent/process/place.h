@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,6 +14,12 @@ struct File {
   uint64_t device = 0;  // makedev() of what /proc/PID/maps shows, which stat may not repeat
   uint64_t inode = 0;
   std::string build_id;  // in hexadecimal, where a recording gives it in place of those two
+  std::chrono::system_clock::time_point first_seen = std::chrono::system_clock::now();
+  // `cp` keeps the inode. Naming notes when that happened, on the samples' clock, and the file is
+  // then another one. Threads share it.
+  mutable uint64_t rewritten = 0;
+
+  [[nodiscard]] uint64_t rewritten_at() const { return std::atomic_ref(rewritten).load(); }
 };
 using FileRef = std::shared_ptr<const File>;
 

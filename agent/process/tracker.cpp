@@ -263,7 +263,11 @@ void Tracker::sweep() {
       if (process->idle_sweeps > 2 || mappings > 2 * kMaxMappingsInAll) process->space.reset();
     }
   }
-  absl::erase_if(files_, [](const auto& entry) { return entry.second.file.expired(); });
+  absl::erase_if(files_, [&](const auto& entry) {
+    const FileRef file = entry.second.file.lock();
+    if (file && file->rewritten_at()) distrust();
+    return !file || file->rewritten_at();
+  });
 }
 
 }  // namespace lw

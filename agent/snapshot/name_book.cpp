@@ -62,6 +62,10 @@ const Names* NameBook::answer_of(const Key& key) {
 }
 
 const Names* NameBook::find(const Line& line, const Use& use) {
+  // An earlier answer for the same place would be about what the file held before.
+  for (const FileRef& file : {use.code.file, line.place.file}) {
+    if (file && file->rewritten_at() && use.last_seen > file->rewritten_at()) return nullptr;
+  }
   const Key with_stack = key_of(line, use, true);
   if (entries_.contains(with_stack)) return answer_of(with_stack);
   ask(line, use, std::nullopt);

@@ -69,7 +69,8 @@ def test_a_line_never_gets_the_name_of_what_was_there_before_or_after(tmp_path, 
         subprocess.run([*gcc, "-no-pie", "-o", tmp_path / name], check=True)
         subprocess.run([*gcc, "-fPIC", "-shared", "-o", tmp_path / f"{name}.so"], check=True)
     files = ["second"] if mode in ("exec", "pid") else ["first.so", "second.so"]
-    report = harness.profile([tmp_path / "first", 0.7, mode, *(tmp_path / file for file in files)])
+    seconds = 3 if mode == "overwrite" else 0.7  # it takes up to a second to see that a file is new
+    report = harness.profile([tmp_path / "first", seconds, mode, *(tmp_path / file for file in files)])
     names = {
         ("first" if access["offset"] < 32 else "second", access[key])
         for line in report["lines"]
@@ -77,7 +78,7 @@ def test_a_line_never_gets_the_name_of_what_was_there_before_or_after(tmp_path, 
         for key in access.keys() & {"function", "data"}
     }
     assert [name for owner, name in names if ("second" if owner == "first" else "first") + "_" in name] == []
-    assert {("first", "first_left"), ("second", "second_left")} <= names
+    assert ("second", "second_left") in names and (("first", "first_left") in names or mode == "overwrite")
     assert ("second", "second_pair.left" if mode == "remap" else "second_global.left") in names
 
 

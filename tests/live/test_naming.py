@@ -88,6 +88,14 @@ def test_callers_are_the_users_own(workload, source):
         assert not re.search(r"std::|_FUN|operator\(\)|·dwrap|runtime\.", caller["function"])
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
+def test_line_tables_alone_lead_out_of_the_library(compiler, tmp_path):
+    source = harness.ROOT / "tests/workloads/server.cpp"
+    subprocess.run([compiler, "-O2", "-g1", "-o", tmp_path / "server", source], check=True)
+    report = found(lambda seconds: [tmp_path / "server", seconds])
+    assert {access["function"] for access in accesses(report) if access["samples"]} == {"on_request", "on_error"}
+
+
 def test_a_program_that_deletes_itself_and_exits(awkward, tmp_path):
     report = found(lambda seconds: [shutil.copy(awkward, tmp_path), seconds, "deleted"])
     assert not list(tmp_path.iterdir())
