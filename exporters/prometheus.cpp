@@ -38,6 +38,21 @@ struct TextBuffer final : std::streambuf {
   }
 };
 
+// It writes a label's name in one piece, though. So labels that need no escaping travel as part of
+// the next one's name.
+void join_plain(Labels& labels) {
+  if (labels.empty()) return;
+  std::string plain;
+  auto last = labels.begin();
+  for (; last + 1 < labels.end() && !last->value.contains('"') && !last->value.contains('\\');
+       ++last) {
+    plain.append(last->name).append("=\"").append(last->value).append("\",");
+  }
+  if (last == labels.begin()) return;
+  last->name = std::move(plain.append(last->name));
+  labels.erase(labels.begin(), last);
+}
+
 void add(snapshot::Tally& sum, const snapshot::Tally& tally) {
   sum.samples += tally.samples;
   sum.estimates += tally.estimates;
@@ -142,12 +157,14 @@ void Series::add(const Latency& latency, const Labels& labels) {
 std::string render_prometheus(const snapshot::Snapshot& snapshot) {
   const metrics::Rows rows = metrics::gather(snapshot);
   metrics::TextBuffer buffer;
+  buffer.text.reserve(4096 * (snapshot.workloads.size() + 2));  // growing would copy it many times
   std::ostream out(&buffer);
   // One family at a time, so that the model never holds every series.
   std::vector<prometheus::MetricFamily> family(1);
   const auto put = [&](const char* prefix, const metrics::Definition& definition,
                        metrics::Series series) {
     if (series.metrics.empty()) return;
+    for (prometheus::ClientMetric& metric : series.metrics) metrics::join_plain(metric.label);
     family[0] = {prefix + definition.name, definition.help, definition.type,
                  std::move(series.metrics)};
     prometheus::TextSerializer().Serialize(out, family);

@@ -62,6 +62,7 @@ void Tracker::add(std::vector<TaskChange>&& changes) {
   queue_.erase(queue_.begin(), queue_.begin() + std::exchange(next_, 0));
   if (!queue_.empty()) settled_ = queue_.back().time;
   std::ranges::move(changes, std::back_inserter(queue_));
+  if (std::ranges::is_sorted(queue_, {}, &TaskChange::time)) return;
   std::ranges::stable_sort(queue_, {}, &TaskChange::time);
 }
 

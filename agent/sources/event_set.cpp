@@ -30,6 +30,17 @@ void learn_cpu(int cpu, pmu::Event& event) {
   }
 }
 
+// A build makes thousands a second, and each is too large to be moved many times.
+std::vector<TaskChange> in_time_order(std::vector<TaskChange> changes) {
+  std::vector<std::pair<uint64_t, size_t>> order(changes.size());
+  for (size_t i = 0; i < order.size(); ++i) order[i] = {changes[i].time, i};
+  std::ranges::stable_sort(order);
+  std::vector<TaskChange> sorted;
+  sorted.reserve(order.size());
+  for (const auto& [time, index] : order) sorted.push_back(std::move(changes[index]));
+  return sorted;
+}
+
 }  // namespace
 
 EventSet::EventSet(Settings settings, Scope scope)
@@ -178,8 +189,7 @@ std::vector<TaskChange> EventSet::drain() {
     if (cpu.ring) cpu.ring->drain(take);
   }
   notices_.records += changes.size();
-  std::ranges::stable_sort(changes, {}, &TaskChange::time);
-  return changes;
+  return in_time_order(std::move(changes));
 }
 
 // The driver hands records over only when it stops, or has a page of them. A full buffer leaves

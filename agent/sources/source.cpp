@@ -158,6 +158,13 @@ Batch Source::drain() {
   Batch batch;
   if (tables_) tables_->drain(batch, fates_);
   drain_ticks_and_traps(*programs_, native_filter_, batch, fates_);
+  // Right away, since a tick that comes later is in no batch yet.
+  ticks_ = {};
+  for (lw_cpu& cpu : programs_->cpus()) {
+    ticks_.filtered += std::atomic_ref(cpu.ticks_filtered).load();
+    ticks_.ring_full += std::atomic_ref(cpu.ticks_lost).load();
+    ticks_.taken += std::atomic_ref(cpu.ticks).load();
+  }
   if (traces_) {
     traces_->drain(*event_set_, programs_->slots(), native_filter_, batch, fates_);
   } else {
@@ -177,11 +184,9 @@ std::vector<PerfReading> Source::read() const {
 
 Fates Source::fates() const {
   Fates fates = fates_;
-  for (lw_cpu& cpu : programs_->cpus()) {
-    fates.filtered += std::atomic_ref(cpu.ticks_filtered).load();
-    fates.ring_full += std::atomic_ref(cpu.ticks_lost).load();
-    fates.taken += std::atomic_ref(cpu.ticks).load();
-  }
+  fates.filtered += ticks_.filtered;
+  fates.ring_full += ticks_.ring_full;
+  fates.taken += ticks_.taken;
   return fates;
 }
 

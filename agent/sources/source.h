@@ -73,6 +73,7 @@ class Source {
   std::optional<TableReader> tables_;
   std::optional<TraceReader> traces_;
   Fates fates_;
+  Fates ticks_;  // as BPF had counted them at the last drain
 };
 
 }  // namespace lw

@@ -100,10 +100,11 @@ def measure(seconds: float) -> bool:
         due = time.monotonic()
         for cgroup in itertools.islice(pods, CGROUPS):
             (cgroup / "cgroup.procs").write_text(str(visitor.pid))
-            time.sleep(0.7 * seconds / CGROUPS)
+            time.sleep(seconds / CGROUPS)
             if time.monotonic() > due:
                 watch.scrape()
                 due = time.monotonic() + 1
+    interval.show("scrapes, in ms", f"{interval.of_mean(watch.seconds).times(1000):.1f}")
     slow = sorted(watch.seconds)[math.ceil(0.99 * len(watch.seconds)) - 1]
     return all(
         [
