@@ -41,5 +41,10 @@ configure_sanitized() {
   local list=${1/address/address,undefined,fuzzer-no-link}
   cmake -S . -B "build-$1" -G Ninja --log-level=WARNING -DLINEWATCH_TESTS=ON \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_CXX_FLAGS="-fsanitize=$list -fno-sanitize-recover=all -DLINEWATCH_SANITIZED"
+    -DCMAKE_CXX_FLAGS="$(gcc_for_clang) -fsanitize=$list -fno-sanitize-recover=all -DLINEWATCH_SANITIZED"
+}
+
+# Has Clang take the C++ library of the g++ on the PATH, in place of Debian's.
+gcc_for_clang() {
+  echo "--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")"
 }

@@ -19,7 +19,7 @@ from workloads.answers import Build
 
 CGROUPS, ALIVE = 5000, 250
 # The most series that the docs allow a workload under the timer, and the rest of a node.
-SERIES = ALIVE * 25 + 500
+SERIES = ALIVE * 19 + 500
 SOAK_SECONDS = 1800
 
 

@@ -107,7 +107,7 @@ def test_the_daemonset_names_the_field_and_the_pod_of_another_container(root, tm
         runc = stack.enter_context(
             container(root, tmp_path / "agent", node / agent.cgroup, lambda c: as_the_daemonset(c, tmp_path))
         )
-        get = f"nsenter -n -t {json.loads(runc('state'))['pid']} curl -s 127.0.0.1:10064/metrics"
+        get = f"nsenter -n -t {json.loads(runc('state'))['pid']} curl -sf 127.0.0.1:10064/metrics"
 
         def sites():
             metrics = harness.parse_metrics(subprocess.run(get.split(), capture_output=True, text=True).stdout)
