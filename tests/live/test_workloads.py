@@ -82,7 +82,7 @@ def test_every_build_passes_its_own_check():
     ],
 )
 def test_scorer_judges_names(program, offset, data, judgement):
-    assert judge_name(data, [ANSWERS[program][0].field_at(offset)]) == judgement
+    assert judge_name(Access(offset, "", data), [ANSWERS[program][0].field_at(offset)]) == judgement
 
 
 def answer(program, rank=0, verdict=None):

@@ -65,11 +65,13 @@ def _within(name: str, outer: str) -> bool:
     return name == outer or name.startswith((f"{outer}.", f"{outer}["))
 
 
-def judge_name(data: str, fields: list[Field]) -> str:
+def judge_name(access: Access, fields: list[Field]) -> str:
     """Returns "right", "wrong", or "missing" for what is true but no field's name: nothing, a
     mapping, a symbol with an offset, or the object around the field."""
-    name = re.sub(r"(\w+|\(anonymous namespace\))::|^main\.", "", data)
+    name = re.sub(r"(\w+|\(anonymous namespace\))::|^main\.", "", access.data)
     expected = [right for known in fields for right in known.data]
+    if access.offset is None:  # metrics leave indexes out
+        expected = [re.sub(r"\[\d+\]", "[]", right) for right in expected]
     if any(_within(name, right) for right in expected):
         return "right"
     if symbol := re.fullmatch(r"(\w+)\+0x[0-9a-f]+", name):
@@ -92,7 +94,7 @@ def _is_line(finding: Finding, line: Line) -> bool:
     """Whether a name ties the finding to the line. Offsets do where there are no names."""
     return any(
         short_function(access.function) in known.by
-        or judge_name(access.data, [known]) == "right"
+        or judge_name(access, [known]) == "right"
         or not known.data
         for access in finding.accesses
         for known in _fields_of(access, line)
@@ -110,10 +112,10 @@ def _score_accesses(score: Score, name: str, finding: Finding, line: Line) -> No
     seen = []
     for access in finding.accesses:
         fields = _fields_of(access, line)
-        seen += [known for known in fields if judge_name(access.data, [known]) != "wrong"]
+        seen += [known for known in fields if judge_name(access, [known]) != "wrong"]
         where = name if access.offset is None else f"{name} +{access.offset}"
         miss = f"{where}: {access.data or 'no name'} in {access.function or 'no function'}"
-        judgement = judge_name(access.data, fields)
+        judgement = judge_name(access, fields)
         score.trial(Figure.NOT_MISNAMED, judgement != "wrong", miss)
         if not any(known.data for known in line.fields):
             continue
