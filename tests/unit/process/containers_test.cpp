@@ -52,12 +52,14 @@ class Workloads : public testing::Test {
 TEST_F(Workloads, NameAPodUnderEveryRuntimeAndDriver) {
   link("cart-0_shop_app-$ID", "shop_cart-0_$UID/app");
   const std::string slice = "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod$U_ID";
+  const std::string node = "/system.slice/docker-$OTHER.scope/kubelet.slice";
   for (const std::string& path : std::vector<std::string>{
            "/kubepods/pod$UID/$ID", "/kubepods/besteffort/pod$UID/$ID",
            "/kubepods/burstable/pod$UID/crio-$ID", "/kubepods/pod$UID/$ID/init.scope",
            slice + ".slice/cri-containerd-$ID.scope", slice + ".slice/crio-$ID.scope",
            slice + ".slice/crio-$ID.scope/container", slice + ".slice/docker-$ID.scope",
            "/system.slice/containerd.service/kubepods-pod$U_ID.slice:cri-containerd:$ID",
+           node + "/kubelet-kubepods-pod$U_ID.slice/cri-containerd-$ID.scope",
            "/docker/$OTHER/kubelet.slice/kubelet-pod$U_ID.slice/cri-containerd-$ID.scope"}) {
     EXPECT_EQ(named(path), "shop/cart-0/app|shop|cart-0|app|") << path;
   }
