@@ -9,17 +9,18 @@
 #define SAMPLED_IP(ctx) ((ctx)->regs.rip)
 // By this bit of the saved flags, drivers say that the ip is the access's own.
 #define IS_EXACT(ctx) ((*(volatile __u64*)&(ctx)->regs.eflags & 1 << 3) != 0)
+// x86 keeps stores in order, and a locked one would wait for the table's cache misses.
+#define LEAVE(sequence)              \
+  __asm__ volatile("" ::: "memory"); \
+  ++*(volatile __u64*)(sequence)
 #else
 #define SAMPLED_IP(ctx) ((ctx)->regs.pc)
 #define IS_EXACT(ctx) 0
+#define LEAVE(sequence) __sync_fetch_and_add(sequence, 1)
 #endif
 
 // Two for each CPU: one is written while user space drains the other.
 MAPPED_ARRAY(tables, struct lw_table, 1);
-
-__noinline __u64 classify(__u64 data_src, __u64 addr) {
-  return lw_classify(data_src, addr);
-}
 
 __noinline __u64 find_event(__u32 type, __u64 event_config) {
   __u32 i = 0;
@@ -29,43 +30,60 @@ __noinline __u64 find_event(__u32 type, __u64 event_config) {
   return i;
 }
 
-static __always_inline __u32 read_latency(struct perf_sample_data* data) {
-  // Drivers write the low half only. The rest may be whatever was on the stack.
-  if (bpf_core_field_exists(data->weight.full)) return BPF_CORE_READ(data, weight.full);
-  return BPF_CORE_READ((struct perf_sample_data___5_10*)data, weight);
+// A probe read costs much the same for twenty words as for one. So we copy a kernel struct's start,
+// up to the last member that we need, and WORD takes a member from there if it fits.
+#define OFFSET(pointer, member) bpf_core_field_offset((pointer)->member)
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define COPY_START(copy, pointer, last_offset) \
+  bpf_core_read(copy, (last_offset) < sizeof(copy) ? (last_offset) + 8 : sizeof(copy), pointer)
+#define WORD(copy, pointer, member)                                             \
+  (OFFSET(pointer, member) < sizeof(copy) ? (copy)[OFFSET(pointer, member) / 8] \
+                                          : (__u64)BPF_CORE_READ(pointer, member))
+
+static __always_inline void read_data(struct bpf_perf_event_data* ctx,
+                                      struct perf_sample_data* data, const struct lw_event* event,
+                                      struct lw_sample* sample) {
+  struct perf_sample_data___5_10* old = (void*)data;
+  const int is_old = !bpf_core_field_exists(data->weight.full);
+  __u64 start[16];
+  const __u64 weight_offset = is_old ? OFFSET(old, weight) : OFFSET(data, weight.full);
+  COPY_START(start, data, LARGER(weight_offset, OFFSET(data, data_src.val)));
+
+  // A field without its flag is stack garbage. Kernels that have no flags clear the fields.
+  __u64 filled = ~0ULL;
+  if (bpf_core_field_exists(data->sample_flags)) filled = WORD(start, data, sample_flags);
+
+  __u64 data_src = LW_SRC_OP_NA;
+  if (filled & PERF_SAMPLE_DATA_SRC) data_src = WORD(start, data, data_src.val);
+  sample->data_src = (data_src & ~event->implied_mask) | event->implied_bits;
+  if (filled & PERF_SAMPLE_ADDR) sample->addr = ctx->addr;
+  if (filled & PERF_SAMPLE_WEIGHT_TYPE && event->fields & LW_HAS_LATENCY) {
+    // Drivers write the low half only. The rest may be whatever was on the stack.
+    const __u32 latency = is_old ? WORD(start, old, weight) : WORD(start, data, weight.full);
+    sample->latency = latency * (lw_op_of(sample->data_src) & LW_OP_LOAD);
+  }
 }
 
 // Reads what the driver measured, and returns whether the event's filter keeps it.
 static __always_inline int read_sample(struct bpf_perf_event_data* ctx, struct lw_sample* sample) {
   // The context really is this struct, and probe reads get past the verifier's view of it.
   struct bpf_perf_event_data_kern* kern = (void*)ctx;
-  struct perf_sample_data* data = BPF_CORE_READ(kern, data);
+  __u64 start[3];
+  COPY_START(start, kern, LARGER(OFFSET(kern, data), OFFSET(kern, event)));
   __u64 index = 0;
   if (config.event_count > 1) {
-    // Each read is a call, and the start of an attr is fixed for good.
+    // The start of an attr is fixed for good.
     struct {
       __u32 type, size;
       __u64 config;
     } attr;
-    struct perf_event* source = BPF_CORE_READ(kern, event);
+    struct perf_event* source = (void*)WORD(start, kern, event);
     bpf_core_read(&attr, sizeof(attr), &source->attr);
     index = find_event(attr.type, attr.config);
   }
   if (index >= LW_MAX_EVENTS) return 0;
   const struct lw_event* event = event_at(index);
-
-  // A field without its flag is stack garbage. Kernels that have no flags clear the fields.
-  __u64 filled = ~0ULL;
-  if (bpf_core_field_exists(data->sample_flags)) filled = BPF_CORE_READ(data, sample_flags);
-
-  __u64 data_src = LW_SRC_OP_NA;
-  if (filled & PERF_SAMPLE_DATA_SRC) data_src = BPF_CORE_READ(data, data_src.val);
-  sample->data_src = (data_src & ~event->implied_mask) | event->implied_bits;
-  if (filled & PERF_SAMPLE_ADDR) sample->addr = ctx->addr;
-  if (filled & PERF_SAMPLE_WEIGHT_TYPE && event->fields & LW_HAS_LATENCY &&
-      sample->data_src & LW_SRC_LOAD) {
-    sample->latency = read_latency(data);
-  }
+  read_data(ctx, (void*)WORD(start, kern, data), event, sample);
   sample->ip = SAMPLED_IP(ctx);
   sample->period = ctx->sample_period;
   sample->event = event->index;
@@ -86,7 +104,7 @@ static __always_inline void count_sample(struct bpf_perf_event_data* ctx, struct
     table->filtered++;
     return;
   }
-  const __u64 sample_class = classify(sample.data_src, sample.addr);
+  const __u64 sample_class = lw_classify(sample.data_src, sample.addr);
   if (!lw_count(table, &sample, sample_class, kept)) return;
   if (!(kept & LW_DETAILED) && (!sample.addr || !lw_op_of(sample.data_src))) return;
   struct lw_entry* entry = lw_record(table, &sample, sample_class, kept);
@@ -103,7 +121,7 @@ static __always_inline void take_sample(struct bpf_perf_event_data* ctx) {
   const __u32 index = bpf_get_smp_processor_id() * 2 + (*(volatile __u64*)&cpu->active & 1);
   struct lw_table* table = bpf_map_lookup_elem(&tables, &index);
   if (table) count_sample(ctx, cpu, table);
-  __sync_fetch_and_add(&cpu->sequence, 1);
+  LEAVE(&cpu->sequence);
 }
 
 SEC("perf_event")

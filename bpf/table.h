@@ -6,6 +6,7 @@
 
 #define LW_ROWS 384
 #define LW_ROW_PROBES 24
+#define LW_ROWS_A_BIT 8
 #define LW_SETS 64
 #define LW_WAYS 8
 #define LW_CODE_BYTES 16
@@ -52,7 +53,8 @@ struct lw_table {
   __u64 filtered;
   __u64 rows_full;  // samples lost for want of a row
   __u64 evicted;    // counted samples that left the entries
-  __u64 unused[4];
+  __u64 used_rows;  // a bit for each LW_ROWS_A_BIT, so that the drain need not touch them all
+  __u64 unused[3];
   struct lw_set sets[LW_SETS];
   struct lw_row rows[LW_ROWS];
   struct lw_entry entries[LW_SETS * LW_WAYS];
@@ -79,8 +81,8 @@ LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, _
   const __u64 key = sample_class | (__u64)sample->event << LW_EVENT_SHIFT;
   const __u64 pid_mask = (__u32)((__s32)slots >> 31);  // LW_DETAILED, without a branch
   const __u64 kept_by = (sample->pid & pid_mask) << 32 | slots;
-  const __u64 first =
-      lw_mix(lw_mix(lw_mix(0, key), sample->cgroup), kept_by) % (LW_ROWS - LW_ROW_PROBES + 1);
+  const __u32 hash = lw_mix(lw_mix(lw_mix(0, key), sample->cgroup), kept_by);
+  const __u64 first = (__u64)hash * (LW_ROWS - LW_ROW_PROBES + 1) >> 32;
   for (__u64 probe = 0; probe < LW_ROW_PROBES; probe++) {
     __u64 index = first + probe;
     LW_OPAQUE(index);
@@ -91,6 +93,7 @@ LW_INLINE int lw_count(struct lw_table* table, const struct lw_sample* sample, _
     LW_OPAQUE(differs);
     if (row->key && differs) continue;
 
+    table->used_rows |= 1ULL << index / LW_ROWS_A_BIT;
     row->key = key;
     row->cgroup = sample->cgroup;
     row->pid = sample->pid;

@@ -114,9 +114,18 @@ struct Line : Turns {
     uint64_t latency = 0;
   };
 
+  // What every sample looks for in all the uses, which take four cache lines each.
+  struct Brief {
+    uint64_t last_seen = 0;
+    int tid = 0;
+    uint16_t tag = 0;  // a hash of the instruction, thread and offset
+    uint8_t first = 0;
+    uint8_t last = 0;  // of its bytes
+  };
+
   DataPlace place;  // of its first byte
   std::vector<Use> uses;
-  std::string tags;  // a byte of each use's hash, to find it by; made anew if it is short
+  std::vector<Brief> briefs;  // of each use; made anew if it is short
   absl::InlinedVector<ClassCount, 1> classes;
   Amount amount;
   uint64_t transfers = 0;  // HITM and peer samples

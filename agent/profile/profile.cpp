@@ -18,32 +18,53 @@ constexpr uint64_t kTogetherNs = 2'600'000;
 
 constexpr uint64_t kAdmitOneIn = 8;
 
-bool has_exited(const Use& use) {
-  const auto thread = use.process->threads.find(use.tid);
-  return thread != use.process->threads.end() && thread->second.exited;
+// Whether the thread of a use has exited. All the uses of a private line are of the sampled
+// process.
+bool has_exited(const Line& line, size_t index, const Process& sampled) {
+  const bool is_private =
+      line.place.region != Region::shared && line.place.region != Region::kernel;
+  const auto& threads = (is_private ? sampled : *line.uses[index].process).threads;
+  const auto thread = threads.find(line.briefs[index].tid);
+  return thread != threads.end() && thread->second.exited;
 }
 
-void note_company(const Line& line, Use& use, const Observation& observation) {
-  use.last_seen = std::max(use.last_seen, observation.last_time);
-  // Traps are added late, when their thread's successor may have been sampled already.
-  if (!line.several_threads || has_exited(use)) return;
-  bool company = false;
-  bool at_bytes = false;
-  for (const Use& other : line.uses | std::views::reverse) {
-    if (other.tid == use.tid || other.last_seen + kTogetherNs < observation.sample.time) continue;
-    const bool overlaps = other.offset < use.offset + std::max<int>(use.size, 1) &&
-                          use.offset < other.offset + std::max<int>(other.size, 1);
-    if ((company && !overlaps) || has_exited(other)) continue;
-    company = true;
-    at_bytes = overlaps;
-    if (at_bytes) break;
+uint16_t tag_of(uint64_t ip, uint32_t tid, unsigned offset) {
+  return lw_mix(lw_mix(tid, ip), offset);
+}
+
+Line::Brief brief_of(const Use& use) {
+  return {.last_seen = use.last_seen,
+          .tid = use.tid,
+          .tag = tag_of(use.ip, use.tid, use.offset),
+          .first = use.offset,
+          .last = uint8_t(use.offset + std::max<int>(use.size, 1) - 1)};
+}
+
+// Whether a use of a thread that has not exited passes the test.
+template <typename Test>
+bool any_use(const Line& line, const Process& sampled, Test&& test) {
+  for (size_t i = line.briefs.size(); i-- > 0;) {
+    if (test(line.briefs[i]) && !has_exited(line, i, sampled)) return true;
   }
-  use.in_company += company;
-  use.met_at_bytes += at_bytes;
+  return false;
 }
 
-char tag_of(uint64_t ip, uint32_t tid, unsigned offset) {
-  return char(lw_mix(lw_mix(tid, ip), offset));
+void note_company(Line& line, size_t index, const Observation& observation) {
+  Use& use = line.uses[index];
+  use.last_seen = std::max(use.last_seen, observation.last_time);
+  const Line::Brief own = line.briefs[index] = brief_of(use);
+  // Traps are added late, when their thread's successor may have been sampled already.
+  if (!line.several_threads || has_exited(line, index, *use.process)) return;
+  // With & and not &&, since no branch on one of these could be predicted.
+  const auto is_company = [&](const Line::Brief& other) -> bool {
+    return (other.tid != own.tid) & (other.last_seen + kTogetherNs >= observation.sample.time);
+  };
+  const auto is_at_bytes = [&](const Line::Brief& other) -> bool {
+    return is_company(other) & (other.first <= own.last) & (own.first <= other.last);
+  };
+  const bool at_bytes = any_use(line, *use.process, is_at_bytes);
+  use.in_company += at_bytes || any_use(line, *use.process, is_company);
+  use.met_at_bytes += at_bytes;
 }
 
 void add_amount(Amount& amount, Amount more) {
@@ -76,7 +97,7 @@ void age_line(Line& line) {
     use.met_at_bytes /= 2;
   }
   std::erase_if(line.uses, [](const Use& use) { return !use.amount.samples && !use.traps; });
-  line.tags.clear();
+  line.briefs.clear();
 }
 
 }  // namespace
@@ -140,29 +161,29 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
   }
   const uint8_t size = std::min<unsigned>(sample.size, line_size_ - offset);
   CodePlace code = process->code_at(sample.ip);
-  for (const Use& known : std::span(line->uses).subspan(line->tags.size())) {
-    line->tags += tag_of(known.ip, known.tid, known.offset);
+  for (const Use& known : std::span(line->uses).subspan(line->briefs.size())) {
+    line->briefs.push_back(brief_of(known));
   }
   const auto is_it = [&](const Use& known) {
     return known.ip == sample.ip && known.tid == int(sample.tid) && known.offset == offset &&
            known.size == size && known.op == observation.op && known.process == process &&
            known.code == code;
   };
-  const char tag = tag_of(sample.ip, sample.tid, offset);
-  size_t index = line->tags.find(tag);
-  while (index != std::string::npos && !is_it(line->uses[index])) {
-    index = line->tags.find(tag, index + 1);
+  const uint16_t tag = tag_of(sample.ip, sample.tid, offset);
+  auto use = line->uses.begin();
+  for (const Line::Brief& brief : line->briefs) {
+    if (brief.tag == tag && is_it(*use)) break;
+    ++use;
   }
-  auto use = line->uses.begin() + std::min(index, line->uses.size());
   if (use == line->uses.end()) {
     if (line->uses.size() >= kMaxUsesOfLine) {
       // Threads come and go on a line that stays.
       use = std::ranges::min_element(line->uses, {}, [](const Use& u) { return u.amount.samples; });
-      line->tags.erase(use - line->uses.begin(), 1);
+      line->briefs.erase(line->briefs.begin() + (use - line->uses.begin()));
       line->uses.erase(use);
       --uses_;
     }
-    line->several_threads |= !line->uses.empty() && line->uses[0].tid != int(sample.tid);
+    line->several_threads |= !line->uses.empty() && line->briefs[0].tid != int(sample.tid);
     use = line->uses.insert(line->uses.end(), {.process = process,
                                                .code = std::move(code),
                                                .ip = sample.ip,
@@ -173,12 +194,13 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
                                                .op = observation.op,
                                                .acquires = observation.acquires,
                                                .only_checks = observation.only_checks});
+    line->briefs.emplace_back();
     ++uses_;
   }
   use->cgroup = sample.cgroup;
   if (observation.thread_pointer) use->thread_pointer = observation.thread_pointer;
   use->add_cpu(sample.cpu);
-  note_company(*line, *use, observation);
+  note_company(*line, use - line->uses.begin(), observation);
   return {line, &*use};
 }
 
@@ -191,9 +213,10 @@ void Profile::add(const Observation& observation, const ProcessRef& process) {
   if (!use) return;
   const uint64_t sample_class = lw_classify(observation.sample.data_src, observation.sample.addr);
   const auto previous =
-      std::ranges::find(line->uses | std::views::reverse, line->last.tid, &Use::tid);
+      std::ranges::find(line->briefs | std::views::reverse, line->last.tid, &Line::Brief::tid);
+  const size_t end = previous.base() - line->briefs.begin();
   line->add_visit(observation.sample, observation.samples, observation.last_time,
-                  previous != line->uses.rend() && has_exited(*previous));
+                  end > 0 && has_exited(*line, end - 1, *process));
   line->count(*use, sample_class, {observation.samples, observation.weight}, observation.latency);
 }
 
