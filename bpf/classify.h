@@ -33,10 +33,13 @@
 #define LW_SRC_LOCK_MASK (3ULL << 24)
 #define LW_SRC_LOCKED (2ULL << 24)
 
-#define LW_SRC_TLB_MASK (0x7fULL << 26)
-#define LW_SRC_TLB_MISS (0x4ULL << 26)
-#define LW_SRC_TLB_L1 (0x8ULL << 26)
-#define LW_SRC_TLB_L2 (0x10ULL << 26)
+#define LW_SRC_TLB_SHIFT 26
+#define LW_SRC_TLB_MASK (0x7fULL << LW_SRC_TLB_SHIFT)
+#define LW_SRC_TLB_HIT (0x2ULL << LW_SRC_TLB_SHIFT)
+#define LW_SRC_TLB_MISS (0x4ULL << LW_SRC_TLB_SHIFT)
+#define LW_SRC_TLB_L1 (0x8ULL << LW_SRC_TLB_SHIFT)
+#define LW_SRC_TLB_L2 (0x10ULL << LW_SRC_TLB_SHIFT)
+#define LW_SRC_TLB_WALKER (0x20ULL << LW_SRC_TLB_SHIFT)
 
 #define LW_SRC_NUMBER_SHIFT 33
 #define LW_SRC_NUMBER_MASK (0xfULL << LW_SRC_NUMBER_SHIFT)
@@ -148,13 +151,7 @@ LW_INLINE __u64 lw_store_class(__u64 src, __u32 level, __u64 load) {
   return served | LW_BIT(STORE_L1_MISS);
 }
 
-// In BPF this is a global function: the verifier checks it once, and a caller sees one path.
-#ifdef __bpf__
-__attribute__((noinline))
-#else
-LW_INLINE
-#endif
-__u64 lw_classify(__u64 data_src, __u64 addr) {
+LW_GLOBAL __u64 lw_classify(__u64 data_src, __u64 addr) {
   __u64 counters = LW_BIT(SAMPLES);
   if (data_src & LW_SRC_LOCKED) counters |= LW_BIT(LOCKED);
   if (data_src & LW_SRC_BLOCKED_DATA) counters |= LW_BIT(BLOCKED_DATA);

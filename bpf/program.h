@@ -86,13 +86,7 @@ LW_INLINE __u64 lw_distance(__u64 level) {
   return 0x0ca38dbe19576420ULL >> (level % 16 * 4) & 0xf;
 }
 
-// In BPF this is a global function: the verifier checks it once, and a caller sees one path.
-#ifdef __bpf__
-__attribute__((noinline))
-#else
-LW_INLINE
-#endif
-__u64 lw_meaning(__u64 src) {
+LW_GLOBAL __u64 lw_meaning(__u64 src) {
   const __u64 level = lw_src_level(src);
   const __u64 distance = lw_distance(level);
   const __u64 snoop = (src >> 19 & 0x1f) | (src >> 38 & 3) << 5;

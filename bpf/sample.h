@@ -5,6 +5,12 @@
 #include <linux/types.h>
 
 #define LW_INLINE static inline __attribute__((always_inline, unused))
+// In BPF a global function: the verifier checks it once, and a caller sees one path.
+#ifdef __bpf__
+#define LW_GLOBAL __attribute__((noinline))
+#else
+#define LW_GLOBAL LW_INLINE
+#endif
 
 // A mask: an instruction that reads and writes is both.
 enum lw_op { LW_OP_LOAD = 1, LW_OP_STORE = 2, LW_OP_RMW = 3 };
@@ -24,6 +30,7 @@ enum lw_field {
 #define LW_FOREIGN_TASK 0x40000000U
 // Set in the id of a cgroup on a v1 hierarchy, where ids repeat those of v2.
 #define LW_CGROUP_V1 (1ULL << 63)
+#define LW_ROOT_OF_V2 1ULL
 // A recording may not say where a sample was taken.
 #define LW_UNKNOWN_CPU 0xffffU
 

@@ -64,9 +64,8 @@ __noinline __u64 v1_cgroup(void) {
 
 // The id of the cgroup that names the current task's workload.
 static __always_inline __u64 workload_cgroup(void) {
-  const __u64 v2_root = 1;
-  const __u64 v2 = config.use_v2 ? bpf_get_current_cgroup_id() : v2_root;
-  if (v2 != v2_root || !config.v1_hierarchy) return v2;
+  const __u64 v2 = config.use_v2 ? bpf_get_current_cgroup_id() : LW_ROOT_OF_V2;
+  if (v2 != LW_ROOT_OF_V2 || !config.v1_hierarchy) return v2;
   struct cgroup* cgroup = (void*)v1_cgroup();
   return BPF_CORE_READ(cgroup, kn, id) | LW_CGROUP_V1;
 }

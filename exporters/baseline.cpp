@@ -34,14 +34,8 @@ uint64_t telling_samples(const Snapshot& run) {
 // Without what padding or a rebuild changes: "slots[3].hits" is "slots[].hits", "f+0x18" is "f",
 // and GCC's clone "f.part.0" or "f [clone .cold]" is "f".
 std::string stable_name(std::string_view name) {
-  for (const char* tail : {"+0x", " [clone ", ".part.", ".isra.", ".constprop.", ".llvm."}) {
-    name = name.substr(0, name.find(tail));
-  }
-  std::string out;
-  for (const char c : name) {
-    if (!out.ends_with('[') || c < '0' || c > '9') out += c;
-  }
-  return out;
+  for (const char* tail : {"+0x", " [clone "}) name = name.substr(0, name.find(tail));
+  return without_indexes(without_clone_suffix(name));
 }
 
 // What stays the same of a finding from one build to the next.
@@ -164,7 +158,8 @@ std::string why_missed(const Finding& finding, const Snapshot& old_run, const Sn
   if (finding.evidence.basis != Basis::samples && !sees_handovers) {
     return "this run has neither HITMs nor watchpoints to show it";
   }
-  if (new_run.findings.size() > kMaxMatched) return "this run has too many findings to match";
+  const size_t most = new_run.show_all ? kMaxMatched + 1 : snapshot::kMaxFindings;
+  if (new_run.findings.size() >= most) return "this run has too many findings to match";
   return {};
 }
 

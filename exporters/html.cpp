@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "exporters/byte_map.h"
+#include "exporters/columns.h"
 #include "exporters/page_head.h"
 #include "exporters/schema.h"
 #include "exporters/untrusted.h"

@@ -11,7 +11,7 @@ using snapshot::ShareOf;
 using snapshot::Watchpoints;
 using enum prometheus::MetricType;
 
-using Costs = std::map<Labels, snapshot::Cost> Rows::*;
+using Costs = std::map<Labels, Amount> Rows::*;
 
 // Most of the others stay zero for most workloads, and would treble the series.
 constexpr uint64_t kAlwaysShown = LW_BIT(SAMPLES) | LW_BIT(LOADS) | LW_BIT(STORES) |
@@ -145,7 +145,7 @@ std::vector<Definition> make_definitions() {
       {"load_latency_cycles", Histogram, "Latency of sampled loads, by the level that served them.",
        latency_by_level, true},
       {"workload_load_latency_cycles", Histogram, "Latency of a workload's sampled loads.",
-       latency_by_workload},
+       latency_by_workload, true},
       {"memory_bytes_total", Counter, "Bytes that a memory controller has moved.", memory_bytes},
       {"uncore_events_total", Counter, "Other events outside the cores.", uncore_events},
 
@@ -182,6 +182,8 @@ std::vector<Definition> make_definitions() {
       {"watchpoint_bursts_total", Counter, "Bursts of watchpoints.", value(&Watchpoints::bursts)},
       {"watchpoint_traps_total", Counter, "Accesses that watchpoints trapped.",
        value(&Watchpoints::traps)},
+      {"watchpoint_traps_lost_total", Counter, "Traps that found the ring full.",
+       value(&Watchpoints::lost_traps)},
       {"watchpoint_yields_total", Counter, "Bursts given up to another holder of the registers.",
        value(&Watchpoints::yields)},
       {"watchpoint_cleared_lines_total", Counter,

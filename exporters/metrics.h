@@ -29,10 +29,10 @@ struct EventRow {
 struct Rows {
   const snapshot::Snapshot& snapshot;
   std::map<Labels, snapshot::Event> events;
-  std::map<Labels, EventRow> tallies;           // of a workload and an event
-  std::map<Labels, snapshot::Cost> workloads;   // the weight only
-  std::map<Labels, snapshot::Cost> contention;  // of a workload and a verdict
-  std::map<Labels, snapshot::Cost> sites;
+  std::map<Labels, EventRow> tallies;   // of a workload and an event
+  std::map<Labels, Amount> workloads;   // the weight only
+  std::map<Labels, Amount> contention;  // of a workload and a verdict
+  std::map<Labels, Amount> sites;
 };
 
 // The series of one metric.

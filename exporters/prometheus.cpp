@@ -59,11 +59,6 @@ void add(snapshot::Tally& sum, const snapshot::Tally& tally) {
   for (const auto& [level, latency] : tally.latency) sum.latency[level] += latency;
 }
 
-void add(snapshot::Cost& sum, const snapshot::Cost& cost) {
-  sum.samples += cost.samples;
-  sum.weight += cost.weight;
-}
-
 Rows gather(const snapshot::Snapshot& snapshot) {
   Rows rows{snapshot};
   for (const snapshot::Event& event : snapshot.events) {
@@ -88,21 +83,20 @@ Rows gather(const snapshot::Snapshot& snapshot) {
       add(row.tally, workload.events[i]);
     }
     for (size_t i = 0; i < kVerdictNames.size(); ++i) {
-      snapshot::Cost& row = rows.contention[labels({{"verdict", kVerdictNames[i]}}, name)];
+      Amount& row = rows.contention[labels({{"verdict", kVerdictNames[i]}}, name)];
       const auto cost = workload.contention.find(static_cast<Verdict>(i));
-      if (cost != workload.contention.end()) add(row, cost->second);
+      if (cost != workload.contention.end()) row += cost->second;
     }
   }
   for (const snapshot::Site& site : snapshot.sites) {
     const std::string line = site.frame.line ? std::to_string(site.frame.line) : "";
     const auto workload = by_name.try_emplace(site.workload, labels({{"workload", site.workload}}));
-    add(rows.sites[labels({{"verdict", schema::name_of(site.verdict)},
-                           {"function", site.frame.function},
-                           {"file", site.frame.file},
-                           {"line", line},
-                           {"data", site.data}},
-                          workload.first->second)],
-        site.cost);
+    rows.sites[labels({{"verdict", schema::name_of(site.verdict)},
+                       {"function", site.frame.function},
+                       {"file", site.frame.file},
+                       {"line", line},
+                       {"data", site.data}},
+                      workload.first->second)] += site.cost;
   }
   return rows;
 }

@@ -213,6 +213,7 @@ void describe(auto& io, snapshot::Accounting& accounting, uint64_t counted) {
 void describe(auto& io, snapshot::Watchpoints& watchpoints) {
   io.key("bursts", watchpoints.bursts);
   io.key("traps", watchpoints.traps);
+  io.key("lost_traps", watchpoints.lost_traps, Presence::nonzero);
   io.key("yields", watchpoints.yields);
   io.key("cleared_lines", watchpoints.cleared_lines);
 }

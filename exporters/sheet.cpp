@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "exporters/untrusted.h"
+#include "exporters/columns.h"
 
 namespace lw {
 namespace {

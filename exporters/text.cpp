@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "exporters/columns.h"
 #include "exporters/schema.h"
 #include "exporters/traffic.h"
 #include "exporters/untrusted.h"

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "snapshot/snapshot.h"
 
@@ -16,14 +15,5 @@ std::string harmless(std::string_view text, size_t max_bytes = 4096);
 
 // A copy for a report: every string harmless, every unmeasured counter zero, every real finite.
 snapshot::Snapshot harmless(const snapshot::Snapshot& snapshot);
-
-// The rest take harmless text, and measure it in terminal columns.
-size_t display_width(std::string_view text);
-
-// At most `columns` wide (4 or more). Template arguments go first, then the middle.
-std::string shorten(std::string_view text, size_t columns);
-
-// Lines of at most `columns`, broken at spaces where there are any.
-std::vector<std::string> wrap(std::string_view text, size_t columns);
 
 }  // namespace lw

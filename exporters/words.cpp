@@ -6,8 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "exporters/columns.h"
 #include "exporters/schema.h"
-#include "exporters/untrusted.h"
+#include "sys/files.h"
 
 namespace lw::words {
 namespace {
@@ -20,7 +21,7 @@ constexpr size_t kMaxChains = 4;
 constexpr size_t kMaxCallers = 4;
 
 std::string file_and_line(std::string_view path, unsigned line) {
-  const std::string file = shorten(path.substr(path.rfind('/') + 1), kNameColumns);
+  const std::string file = shorten(base_name(path), kNameColumns);
   return line && !file.empty() ? fmt::format("{}:{}", file, line) : file;
 }
 

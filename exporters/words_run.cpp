@@ -73,6 +73,7 @@ void add_watchpoints(const snapshot::Watchpoints& seen, std::vector<Fact>& facts
   if (!seen.bursts && !seen.yields) return;
   std::string text = fmt::format("{} in {} of watchpoints", count(seen.traps, "trap"),
                                  count(seen.bursts, "burst"));
+  if (seen.lost_traps) text += fmt::format("; {} lost", count(seen.lost_traps, "more trap"));
   if (seen.cleared_lines) {
     text += fmt::format("; {} proved not to be contended", count(seen.cleared_lines, "hot line"));
   }

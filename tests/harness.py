@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 LINEWATCH = Path(os.environ.get("LINEWATCH_BINARY", BUILD / "linewatch"))
 WORKLOADS = BUILD / "tests" / "workloads"
+FREEZE = BUILD / "tests" / "guest" / "freeze.so"
 
 Argument = str | Path | int | float
 Report = dict[str, Any]
@@ -100,6 +101,13 @@ def started(command: Sequence[Argument], **options: Any) -> Iterator["subprocess
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def running(
+    command: Sequence[Argument], cgroup: Path | None = None
+) -> contextlib.AbstractContextManager["subprocess.Popen[str]"]:
+    """The same for a load, whose output is of no interest."""
+    return started(in_cgroup(cgroup, command) if cgroup else command, stdout=subprocess.DEVNULL)
+
+
 def linewatch(*arguments: Argument, timeout: float = 120) -> "subprocess.CompletedProcess[str]":
     """Runs linewatch to its end, whatever its exit status."""
     return subprocess.run(
@@ -116,6 +124,12 @@ def report(subcommand: str, *arguments: Argument, timeout: float = 120) -> Repor
             raise RuntimeError(f"{result.args} exited with {result.returncode}:\n{result.stderr}")
         parsed: Report = json.loads(path.read_text())
         return parsed
+
+
+def is_balanced(report: Report) -> bool:
+    """Whether it took some samples, and tells what became of each."""
+    books = report["accounting"]
+    return bool(0 < books["taken"] == books["counted"] + books["filtered"] + sum(books["lost"].values()))
 
 
 def profile(command: Sequence[Argument], *options: Argument) -> Report:
@@ -190,6 +204,12 @@ class Agent:
         if status != 200:
             raise RuntimeError(f"/metrics answered {status}: {body}")
         return parse_metrics(body)
+
+    def promtool_remarks(self) -> str:
+        """What `promtool check metrics` finds wrong with a scrape."""
+        command, text = ["promtool", "check", "metrics"], self.get("/metrics")[1]
+        result = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
+        return result.stdout + result.stderr + ("it failed" if result.returncode else "")
 
     def scrape_until(self, holds: Callable[[Metrics], object], seconds: float = 30) -> Metrics:
         def probe() -> Metrics | None:

@@ -187,6 +187,7 @@ void define_report(CLI::App& app, Arguments& to) {
   app.add_option("file,-i,--input", to.input, "perf.data by default; - for standard input")
       ->type_name("FILE");
   add_selection(app, to);
+  app.get_option("--pod")->group("");  // hidden: it is there only to be refused with a reason
   app.option_defaults()->group("Which samples of a recording");
   add_kinds(app, to);
   app.option_defaults()->group("Where a recording's binaries are");

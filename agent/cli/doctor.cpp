@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/doctor_checks.h"
 #include "cli/options.h"
+#include "exporters/columns.h"
 #include "exporters/untrusted.h"
 #include "pipeline/pipeline.h"
 #include "pmu/sysfs.h"
@@ -75,7 +76,13 @@ std::vector<Check> examine(Options options) {
   std::vector<snapshot::SourceStatus> tried;
   const auto started = Pipeline::start(std::move(options), tried);
   std::vector<Check> checks = check_passed_over(tried);
-  if (!started) return checks;
+  if (!started) {
+    if (!std::ranges::contains(checks, Check::Status::failed, &Check::status)) {
+      checks.push_back(
+          {"start", Check::Status::failed, started.error().message, started.error().fix});
+    }
+    return checks;
+  }
 
   Pipeline& pipeline = **started;
   if (!filter.text.empty()) {

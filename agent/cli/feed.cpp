@@ -144,7 +144,7 @@ Result<Snapshot> ask_for_history(const Arguments& arguments, const Options& opti
       !wish.report.groupings.empty() || wish.report.show_all || wish.double_lines ||
       !options.request.specs.empty() || options.request.period || wish.frequency) {
     return usage_error("the agent keeps past findings, but not their samples",
-                       "With --since, select only by -p and --cgroup");
+                       "With --since, select only by -p, --cgroup and --pod");
   }
   return parse_json(LW_TRY(AgentClient(socket_of(arguments)).ask(protocol::kHistory, wish)).body);
 }

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "exporters/columns.h"
 #include "exporters/untrusted.h"
 #include "filter/compile.h"
 #include "pmu/events.h"

@@ -33,7 +33,7 @@ Result<> save(const snapshot::Snapshot& snapshot, const std::string& path) {
 }
 
 Result<> refilter(Feed& feed, const std::string& text) {
-  return feed.refilter(text.empty() ? filter::Expression{} : LW_TRY(filter::parse(text)));
+  return feed.refilter(LW_TRY(filter::parse_if_any(text)));
 }
 
 }  // namespace

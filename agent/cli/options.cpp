@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "process/cgroup_names.h"
+#include "process/pods.h"
 #include "sys/fd.h"
 
 namespace lw::cli {
@@ -21,7 +21,8 @@ Result<std::string> own_proc(const std::string& proc) {
   if (!ids || ids->find_first_of(" \t") == std::string::npos) return proc;
 
   static Fd mount;
-  const Fd context(::fsopen("proc", FSOPEN_CLOEXEC));
+  // A reload comes here again, while the old path is in use.
+  const Fd context(mount ? -1 : ::fsopen("proc", FSOPEN_CLOEXEC));
   if (context && ::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0) {
     mount = Fd(::fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
   }

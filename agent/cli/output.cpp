@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "cli/input.h"
 #include "exporters/html.h"
 #include "exporters/json.h"
 #include "exporters/text.h"
@@ -15,29 +16,6 @@ namespace lw::cli {
 
 void tell(std::string_view text) {
   (void)write_all(STDERR_FILENO, fmt::format("linewatch: {}\n", harmless(text)));
-}
-
-Result<InputFile> open_input(const std::string& path) {
-  InputFile file{Fd(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)),
-                 path == "-" ? "standard input" : path};
-  if (file.fd) return file;
-  const bool is_private = errno == EACCES;
-  return Error{system_error("cannot read " + file.name).message,
-               is_private ? "Only its owner may read what perf or linewatch wrote: chown it"
-                          : "Give a perf.data, or a report saved with --format json"};
-}
-
-Result<snapshot::Snapshot> read_report(const InputFile& file, const std::string& head) {
-  const Result<std::string> text = read_all(file.fd.get(), file.name, kMaxJsonBytes - head.size());
-  if (!text && text.error().code == EFBIG) {
-    return Error{.message = fmt::format("{} is over {} MB", file.name, kMaxJsonBytes >> 20),
-                 .fix = "Give a report saved with --format json"};
-  }
-  if (!text) return Error{text.error().message, "Give a report saved with --format json"};
-  Result<snapshot::Snapshot> report = parse_json(head + *text);
-  if (!report) report.error().message = file.name + ": " + report.error().message;
-  return report;
 }
 
 Result<Output> Output::open(const Arguments& arguments) {
@@ -71,6 +49,11 @@ Result<> Output::replace_content(std::string_view text) {
   if (regular && ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, off_t(text.size())) != 0 &&
       (errno == ENOSPC || errno == EDQUOT)) {
     return system_error("cannot write");
+  }
+  // A report has addresses. What lies behind /dev/stderr and the like is not ours to change.
+  if (regular && !path_.starts_with("/dev/std") && !path_.starts_with("/dev/fd/") &&
+      !path_.starts_with("/proc/")) {
+    ::fchmod(file_.get(), status.st_mode & 0700);
   }
   LW_TRY(write_all(file_.get(), text));
   if (regular && ::ftruncate(file_.get(), off_t(text.size())) != 0) {

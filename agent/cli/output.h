@@ -13,16 +13,6 @@ namespace lw::cli {
 // One line on standard error. The text may be untrusted.
 void tell(std::string_view text);
 
-struct InputFile {
-  Fd fd;
-  std::string name;
-};
-
-// A file, or standard input for "-".
-Result<InputFile> open_input(const std::string& path);
-// A JSON report, of which `head` has been read already.
-Result<snapshot::Snapshot> read_report(const InputFile& file, const std::string& head = {});
-
 // Where a report goes, and in what form. It is opened before the work, so that a bad path costs no
 // profile, but an existing file keeps its content until there is a report to replace it.
 class Output {

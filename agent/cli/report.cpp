@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "recording/report.h"
@@ -35,17 +36,6 @@ class Progress {
   bool shown_ = false;
   Time next_ = Clock::now() + 1s;
 };
-
-Result<std::string> read_head(const InputFile& file) {
-  std::string head(8, '\0');
-  size_t size = 0;
-  for (ssize_t got = 1; got != 0 && size < head.size(); size += std::max(got, 0L)) {
-    got = ::read(file.fd.get(), &head[size], head.size() - size);
-    if (got < 0 && errno != EINTR) return system_error("cannot read " + file.name);
-  }
-  head.resize(size);
-  return head;
-}
 
 std::string build_id_cache(const Arguments& arguments) {
   if (arguments.build_id_cache) return *arguments.build_id_cache;

@@ -11,6 +11,8 @@
 #include <list>
 #include <thread>
 
+#include "sys/waiter.h"
+
 // cpp-httplib parses the requests and writes the responses. Its own connection loop is not used:
 // it bounds neither the headers' size, a request's time nor the number of connections, and it
 // polls while a connection is open.
@@ -125,12 +127,8 @@ class HttpServer::Engine final : httplib::Server {
       return HandlerResponse::Handled;
     });
     if (limits_.sessions) Post("/.{0,64}", respond);
-    sigset_t all;
-    sigset_t before;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    const SignalsBlocked blocked;
     acceptor_ = std::jthread([this](const std::stop_token& stop) { accept_until(stop); });
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   ~Engine() override {
     acceptor_.request_stop();

@@ -37,16 +37,12 @@ Result<> check_namespace(const protocol::Wish& wish, const Pipeline& pipeline) {
                protocol::kNotCovered};
 }
 
-Result<filter::Expression> parse_if_any(const std::string& text) {
-  return text.empty() ? filter::Expression{} : filter::parse(text);
-}
-
 }  // namespace
 
 Result<ViewSpec> view_for(const protocol::Wish& wish, const Pipeline& pipeline) {
   LW_TRY(check_namespace(wish, pipeline));
-  ViewSpec spec{.filter = LW_TRY(parse_if_any(wish.filter))};
-  spec.scope = LW_TRY(parse_if_any(wish.scope));
+  ViewSpec spec{.filter = LW_TRY(filter::parse_if_any(wish.filter))};
+  spec.scope = LW_TRY(filter::parse_if_any(wish.scope));
   if (const std::string only = shortfall(wish, pipeline); !only.empty()) {
     if (!wish.insists) return Error{"the agent samples only " + only, "", protocol::kNotCovered};
     spec.notes.push_back(fmt::format("The agent samples only {}.", only));

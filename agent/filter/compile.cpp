@@ -114,9 +114,9 @@ class Emitter {
   uint16_t flag(const Term& term, const Constant& constant, Exits exits) {
     if (constant.name != "l1_miss") return bits(term, constant.value, constant.value, exits);
     // Drivers name only the last TLB that was asked, so any miss or a hit in L2 alone is one.
-    constexpr uint64_t kMiss = 4;
-    constexpr uint64_t kL1 = 8;
-    constexpr uint64_t kL2 = 16;
+    constexpr uint64_t kMiss = LW_SRC_TLB_MISS >> LW_SRC_TLB_SHIFT;
+    constexpr uint64_t kL1 = LW_SRC_TLB_L1 >> LW_SRC_TLB_SHIFT;
+    constexpr uint64_t kL2 = LW_SRC_TLB_L2 >> LW_SRC_TLB_SHIFT;
     return bits(term, kMiss, kMiss, {exits.if_true, bits(term, kL1 | kL2, kL2, exits)});
   }
 

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "sys/spelling.h"
 
@@ -179,6 +178,7 @@ class Parser {
     }
     const bool numeric = !next.empty() && absl::ascii_isdigit(next[0]);
     if (takes_names(term) && !(numeric && term.type == Type::cgroup)) {
+      if (made.op != Comparison::equal) return fail("a path has no order", "Use ==, != or in");
       made.name = LW_TRY(name());
       if (term.type == Type::pod || term.type == Type::pod_namespace) return in_kubernetes(made);
     } else if (numeric) {
@@ -205,16 +205,13 @@ class Parser {
 
   Result<uint64_t> number() {
     const std::string digits = word();
-    const size_t prefix = digits.starts_with("0x") ? 2 : 0;
-    const char* const end = digits.data() + digits.size();
-    uint64_t value = 0;
-    const auto parsed = std::from_chars(digits.data() + prefix, end, value, prefix ? 16 : 10);
-    if (parsed.ec == std::errc::result_out_of_range) return fail("this number is over 64 bits");
-    if (parsed.ec != std::errc() || parsed.ptr != end) {
-      return fail("expected a whole number", "Write it like 4096 or 0x1000");
+    const auto value = parse_number(digits);
+    if (!value && value.error() == std::errc::result_out_of_range) {
+      return fail("this number is over 64 bits");
     }
+    if (!value) return fail("expected a whole number", "Write it like 4096 or 0x1000");
     at_ += digits.size();
-    return value;
+    return *value;
   }
 
   Result<> range(Comparison& made) {

@@ -43,6 +43,10 @@ struct Expression {
 
 // docs/filters.md has the grammar. Every error is a usage error.
 Result<Expression> parse(std::string_view text);
+// No text at all keeps every sample.
+inline Result<Expression> parse_if_any(std::string_view text) {
+  return text.empty() ? Expression{} : parse(text);
+}
 
 // An error that points at a byte of a filter.
 Error error_at(std::string_view text, size_t at, const std::string& what, std::string fix = {});

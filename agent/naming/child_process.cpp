@@ -1,7 +1,6 @@
 #include "naming/child_process.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -14,16 +13,12 @@
 #include <ctime>
 
 #include "naming/wire.h"
+#include "sys/waiter.h"
 
 namespace lw::naming {
 namespace {
 
 std::atomic<bool> children_allowed = false;
-
-bool becomes_readable(int fd, std::chrono::milliseconds patience) {
-  pollfd wanted{.fd = fd, .events = POLLIN};
-  return ::poll(&wanted, 1, static_cast<int>(patience.count())) > 0;
-}
 
 std::vector<char*> environment(const std::vector<std::string>& inherited) {
   std::vector<char*> kept;
@@ -92,13 +87,13 @@ ChildProcess::~ChildProcess() {
   // Without CAP_KILL the signal is refused, and the closed socket has to end it.
   socket_ = Fd();
   ::syscall(SYS_pidfd_send_signal, handle_.get(), SIGKILL, nullptr, 0);
-  becomes_readable(handle_.get(), std::chrono::seconds(5));
+  wait_for_input(handle_.get(), Clock::now() + 5s);
   siginfo_t ignored;
   ::waitid(P_PIDFD, handle_.get(), &ignored, WEXITED | WNOHANG);
 }
 
 bool ChildProcess::readable(std::chrono::milliseconds patience) const {
-  return becomes_readable(socket_.get(), patience);
+  return wait_for_input(socket_.get(), Clock::now() + patience);
 }
 
 std::chrono::nanoseconds ChildProcess::cpu_time() const {

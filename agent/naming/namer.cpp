@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "bpf/sample.h"
 #include "naming/child/serve.h"
 #include "naming/supervisor.h"
 #include "naming/thread.h"
@@ -25,7 +26,7 @@ constexpr std::chrono::milliseconds kStopPatience{250};
 using Key = std::tuple<FileRef, uint64_t, Region, FileRef, uint64_t, unsigned, FileRef, int64_t>;
 
 std::optional<Key> key_of(const Question& question) {
-  const bool jit = !question.code.file && !naming::is_kernel_address(question.code.offset);
+  const bool jit = !question.code.file && !lw_is_kernel(question.code.offset);
   if (question.stack || jit || question.code_only || !question.symbols.empty()) return std::nullopt;
   const DataPlace& data = question.data;
   const bool by_address = data.region == Region::image || data.region == Region::kernel;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // What naming finds out. An empty string or a zero line means unknown. Every string comes from a
@@ -57,5 +57,22 @@ struct Names {
   std::vector<std::string> hints;  // what would give better names, as whole sentences
   std::vector<Extent> extents;
 };
+
+// "slots[3].hits" as "slots[].hits".
+inline std::string without_indexes(std::string_view name) {
+  std::string plain;
+  for (const char c : name) {
+    if (!(plain.ends_with('[') && c >= '0' && c <= '9')) plain += c;
+  }
+  return plain;
+}
+
+// Without what compilers add to the copies and parts of a function.
+inline std::string_view without_clone_suffix(std::string_view name) {
+  for (const char* suffix : {".llvm.", ".constprop.", ".isra.", ".part.", ".lto_priv."}) {
+    name = name.substr(0, name.find(suffix));
+  }
+  return name.ends_with(".cold") ? name.substr(0, name.rfind('.')) : name;
+}
 
 }  // namespace lw

@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#include <cstdio>
 #include <functional>
 
 #include "process/task_change.h"

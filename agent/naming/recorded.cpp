@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "bpf/sample.h"
 #include "naming/open.h"
 #include "naming/supervisor.h"
 
@@ -106,7 +107,7 @@ std::optional<Names> Recorded::without_files(const Question& question) const {
   };
   const CodePlace& code = question.code;
   const DataPlace& data = question.data;
-  const bool in_kernel = !code.file && naming::is_kernel_address(code.offset);
+  const bool in_kernel = !code.file && lw_is_kernel(code.offset);
   if ((code.file && can_open(Need::need_mapped, code.file, {})) ||
       (data.region == Region::image && can_open(Need::need_mapped, data.file, {})) ||
       ((in_kernel || data.region == Region::kernel) && can_open(Need::need_kallsyms, {}, {})) ||

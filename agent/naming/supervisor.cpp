@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "naming/packet.h"
+#include "sys/files.h"
+
 namespace lw::naming {
 namespace {
 

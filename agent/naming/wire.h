@@ -9,7 +9,6 @@
 
 #include "naming/names.h"
 #include "process/place.h"
-#include "sys/fd.h"
 
 // What the agent and its naming child say to each other, over a SOCK_SEQPACKET socket. The agent
 // sends a Request; the child sends Notes until one is the answer, and gets a Grant for each need.
@@ -19,7 +18,6 @@ inline constexpr int kChildSocket = 3;
 inline constexpr const char* kChildFlag = "--naming-child";
 inline constexpr const char* kDownloadFlag = "--naming-download";
 
-inline constexpr size_t kMaxMessage = 128 << 10;
 inline constexpr size_t kMaxCodeRanges = 2048;
 inline constexpr size_t kMaxStackBytes = 16 << 10;
 inline constexpr size_t kMaxText = 1024;
@@ -29,10 +27,6 @@ inline constexpr size_t kMaxHints = 8;
 // A file's number within one request.
 using FileId = int32_t;
 inline constexpr FileId kNoFile = -1;
-
-inline bool is_kernel_address(uint64_t address) {
-  return address >> 63 != 0;
-}
 
 struct CodeRange {
   uint64_t start = 0;
@@ -89,15 +83,8 @@ std::string encode(Message message);
 template <typename Message>
 std::optional<Message> decode(std::string_view bytes);
 
-// With a descriptor, if `fd` is one.
-bool send_packet(int socket, std::string_view bytes, int fd = -1);
-// Nothing once the peer has gone. A descriptor is accepted only if `fd` is given.
-std::optional<std::string> receive_packet(int socket, Fd* fd = nullptr);
-
 // Cuts names to their limits and replaces control characters.
 void tame(Names& names);
 std::string tamed(std::string text);
-
-std::string base_name(std::string_view path);
 
 }  // namespace lw::naming

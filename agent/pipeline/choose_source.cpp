@@ -19,6 +19,33 @@ struct Rates {
 constexpr Rates kTimerRates{47, 401};
 constexpr Rates kHardwareRates{251, 1999};
 
+// The timer, as a plan of one event.
+Result<pmu::Plan> plan_timer(const pmu::Request& request) {
+  if (!kIsX86) {
+    return Error{
+        .message = "the timer source is for x86-64 only",
+        .fix = "On arm64 it takes SPE; `linewatch doctor` tells whether this machine has it",
+        .code = ENODEV};
+  }
+  if (!request.specs.empty() || request.ldlat) {
+    return usage_error("the timer source has no events to choose and measures no latency",
+                       "Leave out -e and --ldlat");
+  }
+  if (request.period ? *request.period < 1'000'000'000 / kFastestTimer
+                     : request.frequency > kFastestTimer) {
+    return usage_error(fmt::format("a timer above {} Hz would slow what it watches", kFastestTimer),
+                       "Lower -F, or raise -c, which is in nanoseconds for the timer");
+  }
+  pmu::Event event{
+      .name = "cpu-clock", .encoding = "cpu-clock", .ops = request.ops, .fields = LW_HAS_LOCK};
+  event.attr.type = PERF_TYPE_SOFTWARE;
+  event.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+  event.attr.freq = !request.period;
+  event.attr.sample_period = request.period.value_or(request.frequency);
+  return pmu::Plan{
+      .source = "timer", .events = {event}, .user = request.user, .kernel = request.kernel};
+}
+
 Result<ChosenSource> open(const Options& options, CgroupNames& cgroups, bool timer,
                           std::string& name) {
   ChosenSource chosen;
@@ -26,11 +53,8 @@ Result<ChosenSource> open(const Options& options, CgroupNames& cgroups, bool tim
   const Rates& rates = timer ? kTimerRates : kHardwareRates;
   chosen.on_demand = rates.on_demand;
   if (!request.frequency) request.frequency = options.always_on ? rates.always_on : rates.on_demand;
-  const auto limit = sample_rate_limit(options.roots);
-  if (!request.period && limit && request.frequency > *limit) {
-    request.frequency = *limit;
-    chosen.notes.push_back(
-        fmt::format("kernel.perf_event_max_sample_rate holds sampling to {} Hz.", *limit));
+  if (!request.period) {
+    request.frequency = pmu::limit_frequency(options.roots, request.frequency, chosen.notes);
   }
 
   pmu::Plan plan = LW_TRY(timer ? plan_timer(request) : pmu::plan(options.roots, request));

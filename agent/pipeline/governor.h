@@ -15,6 +15,7 @@ class Governor {
     Time when{};
     Duration cpu_time{};  // of the sampling thread
     uint64_t samples = 0;
+    uint64_t records = 0;  // of forks, execs, mappings and exits
   };
 
   // `interrupt` is what one sample is taken to cost the CPU that it hits.

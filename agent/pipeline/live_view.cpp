@@ -59,8 +59,9 @@ LiveView::LiveView(ViewSpec spec, const Parts& parts)
   ageing_.due(Clock::now());
 }
 
-void LiveView::resume(const Progress& now) {
-  if (held_at_) start_ = now - (*std::exchange(held_at_, std::nullopt) - start_);
+void LiveView::start(const Progress& now) {
+  start_ = now;
+  held_at_.reset();
 }
 
 void LiveView::hold(const Progress& now) {

@@ -23,7 +23,7 @@ class LiveView {
     CgroupNames& cgroups;
     NameBook& names;
     filter::Origin origin;
-    Prober::Allowance& allowance;
+    Allowance& allowance;
     const Duration& drain_interval;
     std::function<std::vector<Trap>()> drain;
   };
@@ -32,7 +32,7 @@ class LiveView {
   static Result<std::unique_ptr<LiveView>> open(ViewSpec spec, const Parts& parts);
 
   // Its time and accounts run only between these two. It starts out held.
-  void resume(const Progress& now);
+  void start(const Progress& now);
   void hold(const Progress& now);
   [[nodiscard]] bool is_held() const { return held_at_.has_value(); }
 

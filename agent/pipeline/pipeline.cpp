@@ -62,7 +62,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::start(Options options,
   if (!uncore) uncore = std::make_shared<Uncore>(pipeline->options_.uncore.events);
   pipeline->uncore_ = uncore;
   std::ranges::copy(uncore->notes(), std::back_inserter(pipeline->notes_));
-  LW_TRY(pipeline->open_view(first_spec(pipeline->options_)))->resume({});
+  LW_TRY(pipeline->open_view(first_spec(pipeline->options_)))->start({});
   pipeline->serve_views();
   return pipeline;
 }
@@ -79,7 +79,7 @@ Pipeline::Pipeline(Options options, std::unique_ptr<CgroupNames> cgroups, Tracke
       names_(options_.roots),
       standing_probes_(true, source_->event_set().sampled_cpus(),
                        options_.watchpoints && !hangs_on_limited_clock(options_.roots)),
-      other_probes_(false, source_->event_set().sampled_cpus(), standing_probes_.is_safe),
+      other_probes_(false, source_->event_set().sampled_cpus(), standing_probes_.is_safe()),
       readings_(source_->events().size()),
       tick_period_(options_.request.period.value_or(1'000'000'000 / std::max(rate_.hertz(), 1U))),
       drain_interval_(drain_interval(options_, rate_.hertz(), source_->events().size())),
@@ -97,8 +97,8 @@ filter::Origin Pipeline::origin(bool standing) const {
           .fact_fix = "Give that filter to `perf record`, and the file to `linewatch report`",
           .cgroup_ids = [this, standing](const std::string& path) {
             const std::vector<uint64_t> ids = cgroups_->ids(path);
-            // The agent may start before a service does. No sample has the id 0.
-            return ids.empty() && standing ? std::vector<uint64_t>{0} : ids;
+            // The agent may start before a service does. No sample has this id.
+            return ids.empty() && standing ? std::vector<uint64_t>{UINT64_MAX} : ids;
           }};
 }
 
@@ -130,7 +130,7 @@ Result<LiveView*> Pipeline::add_view(ViewSpec spec) {
   // Samples from before now have not met its filter.
   drain();
   read_events();
-  view->resume(progress());
+  view->start(progress());
   return view;
 }
 
@@ -155,7 +155,8 @@ unsigned Pipeline::attached_views() const {
 }
 
 Governor::Spent Pipeline::spent() const {
-  return {Clock::now(), thread_cpu_time(), source_->fates().taken};
+  return {Clock::now(), thread_cpu_time(), source_->fates().taken,
+          source_->event_set().notices().records};
 }
 
 void Pipeline::change_rate(std::optional<unsigned> hertz) {

@@ -86,8 +86,8 @@ class Pipeline {
   std::vector<snapshot::SourceStatus> tried_;
   Tracker tracker_;
   NameBook names_;
-  Prober::Allowance standing_probes_;
-  Prober::Allowance other_probes_;
+  Allowance standing_probes_;
+  Allowance other_probes_;
   std::vector<std::unique_ptr<LiveView>> views_;
   size_t probe_turn_ = 0;
 

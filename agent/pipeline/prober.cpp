@@ -1,11 +1,11 @@
 #include "pipeline/prober.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <thread>
 
+#include "pipeline/handovers.h"
 #include "sys/usage.h"
+#include "sys/waiter.h"
 
 namespace lw {
 namespace {
@@ -13,20 +13,13 @@ namespace {
 struct Policy {
   Duration cpu_time;     // for which a thread runs watched, its traps included
   Duration long_time;    // the same, for a burst that waits for the line's next busy spell
-  double thread_part;    // of a thread's time that bursts may take
-  Duration head_start;   // of that budget
-  double machine_part;   // of the machine, the agent's own work included
-  double doubtful_part;  // of the machine, for more probes of lines that showed no sign of a fight
   Duration first_retry;  // doubles with each failure
   Duration last_retry;
   Duration recheck;  // of a confirmed line
 };
-// The agent charges each burst a whole millisecond, which holds it to one a second for a process.
-constexpr Policy kAlwaysOn{700us, 700us, 0.001, 0ms, 0.001, 0.0002, 1s, 60s, 20s};
-constexpr Policy kOnDemand{2ms, 10ms, 0.004, 8ms, 0.007, 0.001, 20ms, 5s, 2s};
+constexpr Policy kAlwaysOn{700us, 700us, 1s, 60s, 20s};
+constexpr Policy kOnDemand{2ms, 10ms, 20ms, 5s, 2s};
 
-constexpr Duration kTrapCost = 9us;
-constexpr Duration kArmingCost = 200us;
 // In a survey, busy words soon fall silent, and let their threads run on to the rare ones.
 constexpr unsigned kSurveyTraps = 8;
 constexpr unsigned kConfirmationTraps = 64;
@@ -63,19 +56,8 @@ bool is_doubtful(const Line& line) {
 
 }  // namespace
 
-Prober::Allowance::Allowance(bool always_on, unsigned cpus, bool is_safe)
-    : is_safe(is_safe),
-      machine(policy_of(always_on).machine_part * std::max(1U, cpus), 30ms),
-      doubtful(policy_of(always_on).doubtful_part * std::max(1U, cpus), 0ms) {}
-
-Prober::Prober(Parts parts)
-    : parts_(std::move(parts)),
-      by_process_(parts_.allowance.by_process),
-      machine_(parts_.allowance.machine) {}
-
 // A probe under way comes first, then lines never probed, then those due again.
 const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
-  absl::erase_if(by_process_, [&](const auto& entry) { return entry.second.next() + 1min < now; });
   absl::erase_if(probes_, [&](const auto& entry) {
     return std::ranges::find(suspects, entry.first, &Suspect::id) == suspects.end();
   });
@@ -85,12 +67,11 @@ const Suspect* Prober::choose(const std::vector<Suspect>& suspects, Time now) {
     const Line* line = parts_.profile.find(suspect.id);
     if (!line || line->watch.due > now) continue;
     if (is_doubtful(*line) && !probes_.contains(suspect.id) &&
-        !parts_.allowance.doubtful.allows(now)) {
+        !parts_.allowance.allows_doubtful(now)) {
       continue;
     }
     const bool affordable = std::ranges::all_of(line->uses, [&](const Use& use) {
-      const auto budget = by_process_.find(use.process->pid);
-      return budget == by_process_.end() || budget->second.allows(now);
+      return parts_.allowance.allows_process(use.process->pid, now);
     });
     const Watch& watch = line->watch;
     const std::pair rank(probes_.contains(suspect.id),
@@ -127,8 +108,8 @@ void Prober::await_activity(const Line& line) {
   Programs& programs = parts_.source.programs();
   parts_.drain();  // which may move or evict the line
   programs.burst().awaited_ip = busiest;
-  pollfd ring{.fd = programs.ring_fd(), .events = POLLIN};
-  ::poll(&ring, 1, int(std::clamp<Duration>(parts_.drain_interval, 50ms, 200ms) / 1ms));
+  wait_for_input(programs.ring_fd(),
+                 Clock::now() + std::clamp<Duration>(parts_.drain_interval, 50ms, 200ms));
   programs.burst().awaited_ip = 0;
 }
 
@@ -136,7 +117,7 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
                                        const std::vector<WatchedThread>& threads, unsigned traps,
                                        unsigned failures) {
   if (any_traced(candidates, parts_.options.roots)) return Error{.code = ENOSPC};
-  if (!parts_.allowance.is_safe) {
+  if (!parts_.allowance.is_safe()) {
     return Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
   }
   if (!keep_hooks_) {
@@ -186,29 +167,6 @@ void Prober::record(const std::vector<Candidate>& candidates, std::vector<Trap>&
   }
 }
 
-void Prober::charge(const Line& line, const std::vector<Candidate>& candidates,
-                    const std::vector<Trap>& traps, Duration own_time) {
-  const Time now = Clock::now();
-  const Policy& policy = policy_of(parts_.options.always_on);
-  const Duration cost = own_time + kTrapCost * traps.size();
-  machine_.spend(now, cost);
-  if (!line.watch.confirmed && !is_written_by_company(line)) {
-    parts_.allowance.doubtful.spend(now, cost);
-  }
-  absl::flat_hash_map<int, Duration> delays;  // by process: of its most trapped thread
-  for (const Candidate& thread : candidates) {
-    const auto own = std::ranges::count(
-        traps, thread.tid, [](const Trap& trap) { return int(trap.access.sample.tid); });
-    Duration& delay = delays[thread.process->pid];
-    delay =
-        parts_.options.always_on ? 1ms : std::max<Duration>(delay, kArmingCost + kTrapCost * own);
-  }
-  for (const auto& [pid, delay] : delays) {
-    by_process_.try_emplace(pid, policy.thread_part, policy.head_start)
-        .first->second.spend(now, delay);
-  }
-}
-
 void Prober::conclude(Line& line, const Probe& probe) {
   const Policy& policy = policy_of(parts_.options.always_on);
   Watch& watch = line.watch;
@@ -236,7 +194,8 @@ void Prober::conclude(Line& line, const Probe& probe) {
 
 bool Prober::step(const std::vector<Suspect>& suspects) {
   const Time now = Clock::now();
-  const Suspect* suspect = failure_ || !machine_.allows(now) ? nullptr : choose(suspects, now);
+  const Suspect* suspect =
+      failure_ || !parts_.allowance.allows(now) ? nullptr : choose(suspects, now);
   if (!suspect) return false;
   const Duration started = thread_cpu_time();
   const Line& chosen = *parts_.profile.find(suspect->id);
@@ -250,16 +209,16 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   std::vector<Candidate> candidates =
       candidates_for(*line, parts_.tracker, parts_.options, stats_.bursts / 2);
   std::erase_if(candidates, [&](const Candidate& thread) {
-    const auto budget = by_process_.find(thread.process->pid);
-    return budget != by_process_.end() && !budget->second.allows(now);
+    return !parts_.allowance.allows_process(thread.process->pid, now);
   });
   if (candidates.size() < 2) {
     conclude(*line, {});
     probes_.erase(suspect->id);
-    machine_.spend(now, thread_cpu_time() - started);
+    parts_.allowance.charge({.own_time = thread_cpu_time() - started}, now);
     return true;
   }
   const std::vector<WatchedThread> threads = plan(*line, candidates, probe);
+  const uint64_t lost_before = parts_.source.fates().lost_traps;
   auto traps = fire(candidates, threads, probe.complete ? kConfirmationTraps : kSurveyTraps,
                     line->watch.failures);
   line = parts_.profile.find(suspect->id);
@@ -276,13 +235,18 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   ++stats_.bursts;
   ++line->watch.bursts;
   stats_.traps += traps->size();
+  stats_.lost_traps += parts_.source.fates().lost_traps - lost_before;
   line->watch.traps += traps->size();
   probe.traps += traps->size();
   const bool spokesman = suspect->speaks_for_others;
   const unsigned handovers = count_handovers(*traps, spokesman ? kSameTimeForSpokesman : kSameTime);
   if (handovers >= (spokesman ? kHandoversOfSpokesman : kHandovers)) probe.handovers += handovers;
   record(candidates, *traps, probe);
-  charge(*line, candidates, *traps, thread_cpu_time() - started);
+  parts_.allowance.charge({.threads = candidates,
+                           .traps = *traps,
+                           .own_time = thread_cpu_time() - started,
+                           .doubtful = !line->watch.confirmed && !is_written_by_company(*line)},
+                          Clock::now());
 
   // A survey of the whole line may have been proof enough, or have found no writer twice.
   const unsigned parts = parts_.profile.line_size() / kSurveyBytes;
@@ -293,7 +257,8 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
     }
   }
   if (probe.complete || (probe.surveys % parts == 0 && proven) ||
-      (probe.surveys == 2 * parts && plan_confirmation(candidates, *line, false).empty())) {
+      (probe.surveys >= 2 * parts && probe.surveys % parts == 0 &&
+       plan_confirmation(candidates, *line, false).empty())) {
     conclude(*line, probe);
     probes_.erase(suspect->id);
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "pipeline/allowance.h"
 #include "pipeline/options.h"
 #include "pipeline/probe_plan.h"
 #include "profile/assess.h"
@@ -19,15 +20,6 @@ namespace lw {
 // they showed.
 class Prober {
  public:
-  // What bursts may cost. Probers of one kind share it, so that more views cost no more bursts.
-  struct Allowance {
-    Allowance(bool always_on, unsigned cpus, bool is_safe);
-
-    bool is_safe;  // on this kernel
-    absl::flat_hash_map<int, Budget> by_process;
-    Budget machine;
-    Budget doubtful;
-  };
   struct Parts {
     const Options& options;
     Source& source;
@@ -40,9 +32,10 @@ class Prober {
     std::function<std::vector<Trap>()> drain;
   };
 
-  explicit Prober(Parts parts);
+  explicit Prober(Parts parts) : parts_(std::move(parts)) {}
 
   // Runs one burst, of a few milliseconds, if one is due and affordable. Returns whether it did.
+  // With the timer it first waits up to 200 ms for a tick at the line.
   bool step(const std::vector<Suspect>& suspects);
 
   [[nodiscard]] const snapshot::Watchpoints& stats() const { return stats_; }
@@ -68,14 +61,10 @@ class Prober {
                                  const std::vector<WatchedThread>& threads, unsigned traps,
                                  unsigned failures);
   void record(const std::vector<Candidate>& candidates, std::vector<Trap>& traps, Probe& probe);
-  void charge(const Line& line, const std::vector<Candidate>& candidates,
-              const std::vector<Trap>& traps, Duration own_time);
   void conclude(Line& line, const Probe& probe);
 
   Parts parts_;
   absl::flat_hash_map<LineId, Probe> probes_;
-  absl::flat_hash_map<int, Budget>& by_process_;
-  Budget& machine_;
   Fd keep_hooks_;
   snapshot::Watchpoints stats_;
   std::optional<Error> failure_;

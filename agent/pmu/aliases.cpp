@@ -11,6 +11,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "sys/spelling.h"
+
 namespace lw::pmu {
 namespace {
 
@@ -56,10 +58,11 @@ Result<uint64_t> number_at(Entry& entry, std::string_view key) {
   // Of several codes, the first will do.
   const std::string& all = entry[std::string(key)];
   if (all.empty()) return 0;
-  const Result<Terms> terms =
-      parse_terms("n=" + absl::AsciiStrToLower(all.substr(0, all.find(','))));
-  if (!terms) return Error{fmt::format("its {} \"{:.40}\" is not a number", key, all)};
-  return *terms->front().value;
+  const std::string first = absl::AsciiStrToLower(all.substr(0, all.find(',')));
+  if (const auto number = parse_number(std::string(absl::StripAsciiWhitespace(first)))) {
+    return *number;
+  }
+  return Error{fmt::format("its {} \"{:.40}\" is not a number", key, all)};
 }
 
 Result<Terms> terms_of(Entry& entry) {

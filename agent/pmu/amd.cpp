@@ -9,6 +9,10 @@
 namespace lw::pmu {
 namespace {
 
+bool is_amd(const Processor& processor) {
+  return processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine";
+}
+
 constexpr std::array<const char*, 1> kPmuNames = {"ibs_op"};
 constexpr unsigned kMinLdlat = 128;
 constexpr unsigned kMaxLdlat = 2048;
@@ -23,7 +27,7 @@ bool reports_hitm(const Processor& processor, const Pmu& pmu) {
   const int model = processor.model;
   const bool is_zen3 =
       processor.family == 0x19 && (model < 0x10 || (model >= 0x20 && model < 0x60));
-  return !is_zen3 && (processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine");
+  return !is_zen3 && is_amd(processor);
 }
 
 unsigned fields_of(const Processor& processor, const Pmu& pmu, unsigned ops) {
@@ -118,8 +122,7 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
 // On AMD the kernel hands any precise event of the core to IBS.
 std::optional<Event> recognise_ibs(const Processor& processor, const Pmu& pmu,
                                    const perf_event_attr& attr) {
-  const bool is_amd = processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine";
-  if (pmu.name != kPmuNames[0] && !(is_amd && attr.precise_ip)) return std::nullopt;
+  if (pmu.name != kPmuNames[0] && !(is_amd(processor) && attr.precise_ip)) return std::nullopt;
   return Event{.name = std::string(kind_for(LW_OP_RMW).name),
                .ops = LW_OP_RMW,
                .fields = fields_of(processor, pmu, LW_OP_RMW)};

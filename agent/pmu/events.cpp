@@ -98,15 +98,6 @@ Result<> settle_pmu(const Machine& machine, Spec& spec) {
       fmt::format("Write {}/.../, or a name from `linewatch list`", fmt::join(names, "/.../ or ")));
 }
 
-// The kernel refuses a frequency above its limit, which it may have lowered by itself.
-void limit_frequency(const Roots& roots, Spec& spec, Plan& plan) {
-  const long limit = read_number(roots.proc + "/sys/kernel/perf_event_max_sample_rate").value_or(0);
-  if (limit <= 0 || spec.frequency <= static_cast<uint64_t>(limit)) return;
-  spec.frequency = limit;
-  plan.notes.push_back(fmt::format(
-      "the frequency is lowered to {}, which is kernel.perf_event_max_sample_rate", limit));
-}
-
 // BPF tells events apart by type and config, so two may share those only if they are the same.
 Result<std::vector<Event>> without_repeats(std::vector<Event> events) {
   std::vector<Event> kept;
@@ -130,7 +121,7 @@ Result<Plan> plan_on(const Roots& roots, const Machine& machine, std::vector<Wan
   Plan plan{.source = std::string(machine.vendor->source), .user = false, .kernel = false};
   for (Wanted& wanted : all) {
     if (!wanted.kind) LW_TRY(settle_pmu(machine, wanted.spec));
-    limit_frequency(roots, wanted.spec, plan);
+    if (auto& hertz = wanted.spec.frequency) hertz = limit_frequency(roots, *hertz, plan.notes);
     plan.user |= wanted.spec.user;
     plan.kernel |= wanted.spec.kernel;
   }
@@ -146,6 +137,14 @@ Result<Plan> plan_on(const Roots& roots, const Machine& machine, std::vector<Wan
 }
 
 }  // namespace
+
+uint64_t limit_frequency(const Roots& roots, uint64_t hertz, std::vector<std::string>& notes) {
+  const std::optional<uint64_t> limit = sample_rate_limit(roots);
+  if (!limit || hertz <= *limit) return hertz;
+  notes.push_back(
+      fmt::format("kernel.perf_event_max_sample_rate holds sampling to {} Hz.", *limit));
+  return *limit;
+}
 
 Result<Plan> plan(const Roots& roots, const Request& request) {
   std::vector<Wanted> all = LW_TRY(read_request(request));

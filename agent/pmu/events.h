@@ -68,6 +68,10 @@ Result<Plan> plan(const Roots& roots, const Request& request);
 // The fixed period at which a busy CPU gives about so many samples a second.
 uint64_t period_for(const Event& event, unsigned hertz);
 
+// The kernel refuses a frequency above its limit, which it may have lowered by itself. Adds a note
+// if it returns less.
+uint64_t limit_frequency(const Roots& roots, uint64_t hertz, std::vector<std::string>& notes);
+
 // While any PMU event anywhere has a frequency, the kernel keeps the tick running on every
 // nohz_full CPU. Where there are such CPUs, this turns frequencies into periods if it may, and else
 // warns.

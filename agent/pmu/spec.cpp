@@ -6,8 +6,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <string_view>
+
+#include "sys/spelling.h"
 
 namespace lw::pmu {
 namespace {
@@ -21,17 +22,6 @@ bool is_word(std::string_view text) {
   return !text.empty() && text.size() <= kMaxWordBytes && std::ranges::all_of(text, [](char c) {
     return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
   });
-}
-
-std::optional<uint64_t> parse_number(std::string_view text, int base) {
-  if (text.starts_with("0x")) {
-    text.remove_prefix(2);
-    base = 16;
-  }
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
 }
 
 std::string trimmed(const std::string& text) {
@@ -92,7 +82,7 @@ Result<Terms> parse_term_list(const std::string& text, std::string* label) {
         *label = value;
         continue;
       }
-      term.value = parse_number(value, 10);
+      if (const auto number = parse_number(value)) term.value = *number;
       if (!term.value) return malformed(text, term.name + " needs a number of at most 64 bits");
     }
     terms.push_back(std::move(term));
@@ -127,7 +117,7 @@ Result<Spec> parse_event(const std::string& text) {
     spec.pmu = head;
     LW_TRY(parse_pmu_terms(text.substr(head_end + 1, modifiers - head_end - 2), spec));
   } else if (const auto code = parse_number(head.substr(1), 16); code && head[0] == 'r') {
-    spec.terms = {{"config", code}};
+    spec.terms = {{"config", *code}};
   } else {
     spec.name = head;
   }

@@ -3,17 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "process/cgroup_path.h"
-#include "sys/spelling.h"
 
 namespace lw {
-namespace {
-
-constexpr uint64_t kRootOfV2 = 1;
-
-}  // namespace
 
 CgroupNames::CgroupNames(const Roots& roots, const std::optional<Cgroup>& selected)
     : proc_(roots.proc), containers_(roots.host) {
@@ -33,8 +26,8 @@ std::pair<uint64_t, std::string> CgroupNames::locate(const Tree& tree, int tid) 
 }
 
 uint64_t CgroupNames::id_of(int tid) const {
-  const uint64_t id = v2_.hierarchy ? locate(v2_, tid).first : kRootOfV2;
-  return id == kRootOfV2 && v1_.hierarchy ? locate(v1_, tid).first : id;
+  const uint64_t id = v2_.hierarchy ? locate(v2_, tid).first : LW_ROOT_OF_V2;
+  return id == LW_ROOT_OF_V2 && v1_.hierarchy ? locate(v1_, tid).first : id;
 }
 
 CgroupNames::Known& CgroupNames::find(uint64_t id, int member) {
@@ -88,32 +81,6 @@ void CgroupNames::add_notes(std::vector<std::string>& notes) const {
   if (!containers_.lacks_links()) return;
   notes.push_back(fmt::format("Pods have no names: {} cannot be read. In a container, mount it.",
                               containers_.links_directory()));
-}
-
-Result<Cgroup> find_pod(const Roots& roots, const std::string& name) {
-  Containers containers(roots.host);
-  std::set<std::string> uids;  // a pod that was made anew has another
-  std::set<std::string> names;
-  for (const Containers::InPod& one : containers.in_pods()) {
-    const std::string& whole = *names.insert(one.pod_namespace + "/" + one.pod).first;
-    if (whole == name) uids.insert(one.uid);
-  }
-  for (const Hierarchy& hierarchy :
-       uids.empty() ? std::vector<Hierarchy>{} : mounted_hierarchies(roots)) {
-    std::optional<Cgroup> found;
-    walk_cgroups(hierarchy, hierarchy.mount, [&](const std::string& directory, uint64_t id) {
-      if (!found && uids.contains(marks_in(directory).pod_uid)) found = {hierarchy, directory, id};
-    });
-    if (found) return *found;
-  }
-  Error error{.message = fmt::format("no pod {} runs on this node", name),
-              .fix = "`kubectl get pod -o wide` tells its node",
-              .code = ENOENT};
-  const auto near = nearest_word(name, std::vector<std::string_view>(names.begin(), names.end()));
-  if (near && uids.empty()) error.fix = fmt::format("Did you mean {}?", *near);
-  if (names.empty())
-    error.fix = "Pods are found in " + containers.links_directory() + ", which has none";
-  return error;
 }
 
 }  // namespace lw

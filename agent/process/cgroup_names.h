@@ -56,7 +56,4 @@ class CgroupNames {
   Budget searching_{0.0005, 50ms};
 };
 
-// The cgroup of the pod NAMESPACE/NAME.
-Result<Cgroup> find_pod(const Roots& roots, const std::string& name);
-
 }  // namespace lw

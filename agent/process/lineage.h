@@ -13,6 +13,8 @@ class Lineage {
  public:
   explicit Lineage(std::span<const int> pids) : pids_(pids.begin(), pids.end()) {}
 
+  void add(int pid) { pids_.insert(pid); }
+
   // The changes must be in the order of their times.
   void follow(std::span<const TaskChange> changes) {
     for (const TaskChange& change : changes) {

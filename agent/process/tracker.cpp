@@ -1,5 +1,6 @@
 #include "process/tracker.h"
 
+#include <absl/hash/hash.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
@@ -48,6 +49,10 @@ void end(Process& process) {
 }
 
 }  // namespace
+
+bool Process::has_visible_pid() const {
+  return pid > 0 && !(pid & LW_FOREIGN_TASK);
+}
 
 CodePlace Process::code_at(uint64_t ip) const {
   return space && !lw_is_kernel(ip) ? space->code_at(ip) : CodePlace{.offset = ip};
@@ -156,23 +161,24 @@ void Tracker::map(Process& process, const MappedRange& range) {
     mappings_made_ += process.space->size();
   }
   ++mappings_made_;
-  process.space->map(mapping);
+  process.space->map(std::move(mapping));
 }
 
 FileRef Tracker::file_of(int pid, const MappedRange& range) {
-  const std::string path(absl::StripSuffix(range.name, " (deleted)"));
+  const absl::string_view path = absl::StripSuffix(range.name, " (deleted)");
   // Shared memory is the same under any path. A System V segment's inode is only its id, though,
   // which every IPC namespace counts from 0.
-  std::string realm = range.shared && range.device ? "" : path + range.build_id;
-  if (range.shared && path.starts_with("/SYSV") && !proc_.empty()) {
+  uint64_t realm = range.shared && range.device ? 0 : absl::HashOf(path, range.build_id);
+  if (range.shared && range.name.starts_with("/SYSV") && !proc_.empty()) {
     struct stat ipc{};
     ::stat(fmt::format("{}/{}/ns/ipc", proc_, pid).c_str(), &ipc);
-    realm = ipc.st_ino ? fmt::format("ipc {}", ipc.st_ino) : fmt::format("pid {}", pid);
+    realm = absl::HashOf(ipc.st_ino, ipc.st_ino ? 0 : pid);
   }
-  KnownFile& known = files_[{range.device, range.inode, std::move(realm)}];
+  KnownFile& known = files_[{range.device, range.inode, realm}];
   FileRef file = known.file.lock();
   if (!file || (range.generation && known.generation && range.generation != known.generation)) {
-    file = std::make_shared<File>(File{path, range.device, range.inode, range.build_id});
+    file =
+        std::make_shared<File>(File{std::string(path), range.device, range.inode, range.build_id});
     known = {.file = file};
   }
   if (range.generation) known.generation = range.generation;
@@ -188,7 +194,7 @@ bool Tracker::is_current(const Process& process) const {
 }
 
 void Tracker::load(Process& process) {
-  if (process.pid <= 0 || process.pid & LW_FOREIGN_TASK || !is_current(process)) return;
+  if (!process.has_visible_pid() || !is_current(process)) return;
   const std::string directory = fmt::format("{}/{}", proc_, process.pid);
   const auto maps = read_file(directory + "/maps", kMaxMapsBytes);
   process.stale = false;

@@ -32,6 +32,8 @@ struct Process {
   bool leader_exited = false;
   unsigned idle_sweeps = 0;
 
+  // In our pid namespace.
+  [[nodiscard]] bool has_visible_pid() const;
   [[nodiscard]] CodePlace code_at(uint64_t ip) const;
   [[nodiscard]] DataPlace data_at(uint64_t address) const;
 };
@@ -85,8 +87,8 @@ class Tracker {
 
   std::string proc_;  // empty for a recording
   absl::flat_hash_map<int, ProcessRef> processes_;
-  // By device, inode, and what else tells files apart: see file_of.
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, std::string>, KnownFile> files_;
+  // By device, inode, and a hash of what else tells files apart: see file_of.
+  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint64_t>, KnownFile> files_;
   std::vector<TaskChange> queue_;  // by time, from `next_` on
   size_t next_ = 0;
   uint64_t settled_ = 0;

@@ -53,6 +53,17 @@ struct Counts : std::array<uint64_t, LW_COUNTER_COUNT> {
   }
 };
 
+struct Amount {
+  uint64_t samples = 0;
+  double weight = 0;  // CPU seconds, latency cycles times period, or samples
+
+  Amount& operator+=(const Amount& other) {
+    samples += other.samples;
+    weight += other.weight;
+    return *this;
+  }
+};
+
 // The loads that one level served.
 struct Latency {
   uint64_t samples = 0;

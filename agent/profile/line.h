@@ -8,6 +8,7 @@
 
 #include "bpf/sample.h"
 #include "process/tracker.h"
+#include "profile/counts.h"
 #include "sys/clock.h"
 
 namespace lw {
@@ -36,11 +37,6 @@ inline LineId line_id(const Process& process, uint64_t address) {
   return {nullptr, mapping->file.get(), address - mapping->start + mapping->offset};
 }
 
-struct Amount {
-  uint64_t samples = 0;
-  double weight = 0;
-};
-
 // What one thread does to some bytes of a line with one instruction.
 struct Use {
   ProcessRef process;
@@ -57,9 +53,10 @@ struct Use {
   bool only_checks = false;
 
   Amount amount;
-  Amount uncredited;  // not yet in the agent's ever-growing counters
-  Amount unsited;     // in those of its workload, but waiting for the name of its site
-  uint64_t latency = 0;
+  Amount uncredited;     // not yet in the agent's ever-growing counters
+  Amount unsited;        // in those of its workload, but waiting for the name of its site
+  uint64_t latency = 0;  // of its loads, summed
+  uint64_t loads = 0;
   uint32_t local_hitm = 0;
   uint32_t remote_hitm = 0;
   uint32_t traps = 0;
@@ -136,6 +133,8 @@ struct Line : Turns {
 
   // Counts samples of one class for the line and for one of its uses.
   void count(Use& use, uint64_t sample_class, Amount more, uint64_t latency);
+  // Halves everything, and drops the uses of which nothing is left.
+  void age();
 };
 
 }  // namespace lw

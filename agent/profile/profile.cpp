@@ -10,9 +10,6 @@
 namespace lw {
 namespace {
 
-// Samples further apart than this say nothing about using a line at the same time.
-constexpr uint64_t kSoonNs = 25'000'000;
-
 // A little more than the period of the timer in a run.
 constexpr uint64_t kTogetherNs = 2'600'000;
 
@@ -67,66 +64,7 @@ void note_company(Line& line, size_t index, const Observation& observation) {
   use.met_at_bytes += at_bytes;
 }
 
-void add_amount(Amount& amount, Amount more) {
-  amount.samples += more.samples;
-  amount.weight += more.weight;
-}
-
-void halve(Amount& amount) {
-  amount.samples /= 2;
-  amount.weight /= 2;
-}
-
-void age_line(Line& line) {
-  halve(line.amount);
-  line.transfers /= 2;
-  line.handovers /= 2;
-  line.switches /= 2;
-  for (Line::ClassCount& count : line.classes) {
-    count.samples /= 2;
-    count.latency /= 2;
-  }
-  for (Use& use : line.uses) {
-    halve(use.amount);
-    halve(use.uncredited);
-    use.latency /= 2;
-    use.local_hitm /= 2;
-    use.remote_hitm /= 2;
-    use.traps /= 2;
-    use.in_company /= 2;
-    use.met_at_bytes /= 2;
-  }
-  std::erase_if(line.uses, [](const Use& use) { return !use.amount.samples && !use.traps; });
-  line.briefs.clear();
-}
-
 }  // namespace
-
-void Turns::add_visit(const lw_sample& first, uint64_t samples, uint64_t last_time,
-                      bool after_exit) {
-  const bool switched = last.samples && int(first.tid) != last.tid;
-  if (switched) before = last;
-  // The kernel's table merges samples, so runs of them may overlap in time.
-  const uint64_t changes = first.time < before.time ? std::min(before.samples, samples) : switched;
-  const bool moved = first.cpu != before.cpu || first.cpu == LW_UNKNOWN_CPU;
-  switches += changes;
-  if (moved && !after_exit && first.time < before.time + kSoonNs) handovers += changes;
-  last = {last_time, samples, int(first.tid), first.cpu};
-}
-
-void Line::count(Use& use, uint64_t sample_class, Amount more, uint64_t latency) {
-  auto* known = std::ranges::find(classes, sample_class, &ClassCount::sample_class);
-  if (known == classes.end()) known = &classes.emplace_back(ClassCount{sample_class});
-  known->samples += more.samples;
-  known->latency += latency;
-  if (sample_class & LW_TRANSFERS) transfers += more.samples;
-  add_amount(amount, more);
-  add_amount(use.amount, more);
-  add_amount(use.uncredited, more);
-  use.latency += latency;
-  if (sample_class & LW_BIT(LOCAL_HITM)) use.local_hitm += more.samples;
-  if (sample_class & LW_BIT(REMOTE_HITM)) use.remote_hitm += more.samples;
-}
 
 Line* Profile::find(const LineId& id) {
   const auto found = lines_.find(id);
@@ -205,7 +143,7 @@ std::pair<Line*, Use*> Profile::find_use(const Observation& observation,
 }
 
 void Profile::add(const Observation& observation, const ProcessRef& process) {
-  if (uses_ >= max_uses_ || processes_.size() >= max_uses_) evict_coldest();
+  if (uses_ >= max_uses_ || processes_.size() >= max_processes_) evict_coldest();
   add_to_process(process, observation.weight);
   if (!observation.sample.addr) return;
 
@@ -270,10 +208,20 @@ void Profile::evict_coldest() {
   forget_unused_processes();
 }
 
+// Other views hold the same processes, so their counts of references tell nothing.
 void Profile::forget_unused_processes() {
-  absl::erase_if(processes_, [](const auto& entry) {
-    return entry.second.process->ended && entry.second.process.use_count() == 1;
+  absl::flat_hash_set<const Process*> used;
+  for (const auto& [id, line] : lines_) {
+    if (id.process) {
+      used.insert(id.process);
+    } else {
+      for (const Use& use : line.uses) used.insert(use.process.get());
+    }
+  }
+  absl::erase_if(processes_, [&](const auto& entry) {
+    return entry.first->ended && !used.contains(entry.first);
   });
+  max_processes_ = std::max(max_uses_, 2 * processes_.size());
 }
 
 void Profile::age() {
@@ -281,7 +229,7 @@ void Profile::age() {
   flooded_ = false;
   uses_ = 0;
   for (auto& [id, line] : lines_) {
-    age_line(line);
+    line.age();
     if (!line.amount.samples) line.uses.clear();
     uses_ += line.uses.size();
   }

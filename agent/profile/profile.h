@@ -52,6 +52,7 @@ class Profile {
 
   unsigned line_size_;
   size_t max_uses_;
+  size_t max_processes_ = max_uses_;  // before the next look for those that have ended
   Lines lines_;
   absl::flat_hash_map<const Process*, ProcessWeight> processes_;
   size_t uses_ = 0;

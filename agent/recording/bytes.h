@@ -69,7 +69,6 @@ enum RecordType : uint32_t {
   kAttr = 64,
   kTracingData = 66,
   kBuildId = 67,
-  kFinishedRound = 68,
   kAuxInfo = 70,
   kAuxTrace = 71,
   kTimeConversion = 79,

@@ -1,7 +1,6 @@
 #include "recording/events.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
 #include "pmu/events.h"
 #include "spe/cores.h"

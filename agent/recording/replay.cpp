@@ -4,6 +4,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "process/cgroups.h"
+#include "process/lineage.h"
 #include "profile/observation.h"
 
 namespace lw::recording {
@@ -73,7 +74,7 @@ class Replayer {
       : contents_(contents),
         selection_(selection),
         onlookers_(onlookers),
-        pids_(selection.pids.begin(), selection.pids.end()),
+        lineage_(selection.pids),
         tasks_(contents.tasks.size()),
         acts_(contents.acts.size()) {
     out_.means = means_of(events.fields, events.ops & selection.filter.ops);
@@ -82,7 +83,7 @@ class Replayer {
     for (size_t i = 0; i < acts_.size(); ++i) prepare_act(i, events);
     // A thread's id stands for its process.
     for (const auto& [task, nothing] : contents.tasks) {
-      if (std::ranges::contains(selection.pids, int(task.tid))) pids_.insert(int(task.pid));
+      if (std::ranges::contains(selection.pids, int(task.tid))) lineage_.add(int(task.pid));
     }
   }
 
@@ -101,9 +102,7 @@ class Replayer {
         return Error{"the recording's processes have too many mappings at once",
                      "Record fewer processes"};
       }
-      if (change->kind == TaskChange::fork && pids_.contains(change->parent_pid)) {
-        pids_.insert(change->pid);
-      }
+      lineage_.follow({&*change, 1});
       if (change->kind != TaskChange::rename) memos_.erase(change->pid);
       ++epoch_;
     }
@@ -132,7 +131,7 @@ class Replayer {
   }
 
   [[nodiscard]] bool selects(const Task& task) const {
-    if (!selection_.pids.empty() && !pids_.contains(int(task.pid))) return false;
+    if (!selection_.pids.empty() && !lineage_.contains(int(task.pid))) return false;
     if (selection_.cpus && !std::ranges::binary_search(*selection_.cpus, int(task.cpu))) {
       return false;
     }
@@ -282,7 +281,7 @@ class Replayer {
   Contents& contents_;
   const Selection& selection_;
   Onlookers onlookers_;
-  absl::flat_hash_set<int> pids_;
+  Lineage lineage_;
   Replayed out_;
   std::vector<TaskState> tasks_;
   std::vector<ActState> acts_;

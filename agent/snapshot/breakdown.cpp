@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "sys/files.h"
+
 namespace lw {
 namespace {
 
 constexpr size_t kMaxCells = 30'000;
-constexpr size_t kMaxNamed = 3000;
 constexpr size_t kMaxGroups = 500;
 
 std::string_view level_of(uint64_t sample_class) {
@@ -19,7 +20,7 @@ std::string_view level_of(uint64_t sample_class) {
 }
 
 std::string module_of(const CodePlace& code) {
-  if (code.file) return code.file->path.substr(code.file->path.rfind('/') + 1);
+  if (code.file) return base_name(code.file->path);
   return lw_is_kernel(code.offset) ? "[kernel]" : "";
 }
 
@@ -50,8 +51,7 @@ void Breakdown::add(const Observation& observation, const ProcessRef& process) {
   if (cells_.size() >= 2 * kMaxCells && !cells_.contains(key())) return;
   Cell& cell = cells_[key()];
   if (!cell.process) cell = {process, std::move(code), sample.cgroup, level_of(sample_class)};
-  cell.amount.samples += observation.samples;
-  cell.amount.weight += observation.weight;
+  cell.amount += {observation.samples, observation.weight};
   cell.latency += observation.latency;
   if (sample_class & LW_BIT(LOADS)) cell.loads += observation.samples;
   if (sample_class & (LW_BIT(LOCAL_HITM) | LW_BIT(REMOTE_HITM))) cell.hitm += observation.samples;
@@ -76,7 +76,8 @@ std::vector<std::pair<const Breakdown::Cell*, const Names*>> Breakdown::named(
     const Cell& cell = *entry.first;
     return std::tuple(cell.amount.weight, cell.amount.samples, cell.code.offset);
   });
-  for (auto& [cell, found] : std::span(cells).first(std::min(cells.size(), kMaxNamed))) {
+  // The book has room for only so many instructions.
+  for (auto& [cell, found] : cells) {
     if (cell->code.offset) found = names.find_code(cell->process, cell->code);
   }
   return cells;
@@ -102,7 +103,7 @@ std::vector<snapshot::Grouping> Breakdown::groupings(NameBook& names,
       const Process& process = *cell->process;
       snapshot::Group key;
       if (by("process") || by("pid")) key.process = process.name;
-      if (by("pid") && process.pid > 0 && !(process.pid & LW_FOREIGN_TASK)) key.pid = process.pid;
+      if (by("pid") && process.has_visible_pid()) key.pid = process.pid;
       if (by("workload")) key.workload = context.workload(cell->cgroup, process.pid);
       if (by("function") && found) key.function = found->site.function;
       if (by("function") || by("module")) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "snapshot/fix.h"
+#include "sys/files.h"
 
 namespace lw {
 namespace {
@@ -17,15 +18,12 @@ void add_sorted(std::vector<T>& values, const T& value) {
   if (place == values.end() || *place != value) values.insert(place, value);
 }
 
-std::string base_name(const std::string& path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 // An access in the making.
 struct Row {
   snapshot::Access access;
   CodePlace code;
   uint64_t latency = 0;
+  uint64_t loads = 0;
 };
 
 // Whether two uses are the same act of the program: one instruction, or one line of source that
@@ -63,13 +61,12 @@ void add_use(Row& row, const Use& use, const FindingContext& context) {
   access.samples += use.amount.samples;
   access.traps += use.traps;
   row.latency += use.latency;
+  row.loads += use.loads;
   if (context.fields & LW_HAS_HITM && use.op & LW_OP_LOAD) {
     access.local_hitm = access.local_hitm.value_or(0) + use.local_hitm;
     access.remote_hitm = access.remote_hitm.value_or(0) + use.remote_hitm;
   }
-  if (use.process->pid > 0 && !(use.process->pid & LW_FOREIGN_TASK)) {
-    add_sorted(access.pids, use.process->pid);
-  }
+  if (use.process->has_visible_pid()) add_sorted(access.pids, use.process->pid);
   if (!access.threads.contains(use.tid)) {
     access.threads[use.tid] = context.thread_name(*use.process, use.tid);
   }
@@ -97,9 +94,7 @@ std::vector<snapshot::Access> accesses_of(const Problem& problem, const FindingC
   }
   std::vector<snapshot::Access> accesses;
   for (Row& row : rows) {
-    if (row.latency && row.access.samples) {
-      row.access.latency_cycles = row.latency / row.access.samples;
-    }
+    if (row.latency && row.loads) row.access.latency_cycles = row.latency / row.loads;
     accesses.push_back(std::move(row.access));
   }
   std::ranges::stable_sort(accesses, {}, [](const snapshot::Access& access) {

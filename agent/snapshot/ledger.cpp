@@ -7,11 +7,6 @@ namespace {
 
 constexpr const char* kOther = "other";
 
-void add_cost(snapshot::Cost& cost, const snapshot::Cost& more) {
-  cost.samples += more.samples;
-  cost.weight += more.weight;
-}
-
 }  // namespace
 
 void add_row(snapshot::Tally& tally, const lw_row& row, unsigned fields) {
@@ -78,7 +73,7 @@ void Ledger::credit(const std::vector<Problem>& problems, Profile& profile, Time
         const Amount amount = std::exchange(use.uncredited, {});
         use.unsited = {use.unsited.samples + amount.samples, use.unsited.weight + amount.weight};
         snapshot::Workload& workload = workload_of(use.cgroup, use.process->pid);
-        add_cost(workload.contention[problem.verdict], {amount.samples, amount.weight});
+        workload.contention[problem.verdict] += amount;
         if (const Names* names = instance.names[i]) {
           const auto [samples, weight] = std::exchange(use.unsited, {});
           // Indexes would make a series of every element.
@@ -99,7 +94,7 @@ void Ledger::credit_site(snapshot::Site site, double recent_weight, Time now) {
                     site.frame.file, site.frame.line, site.data};
   auto account = sites_.find(key);
   if (account != sites_.end()) {
-    add_cost(account->second.site.cost, site.cost);
+    account->second.site.cost += site.cost;
   } else {
     if (sites_.size() >= kMaxSites) {
       const auto worth = [&](const auto& entry) {

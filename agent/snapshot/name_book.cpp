@@ -6,6 +6,8 @@ namespace lw {
 namespace {
 
 constexpr size_t kMaxEntries = 8192;
+constexpr size_t kMaxCodeEntries = 3000;  // besides those
+constexpr uint64_t kNoData = UINT64_MAX;
 constexpr uint64_t kLargestTlsBlock = 1 << 20;
 
 // On x86-64 a thread's own variables lie just below its thread pointer.
@@ -39,7 +41,7 @@ NameBook::Key NameBook::key_of(const Line& line, const Use& use, bool with_stack
 
 void NameBook::ask(const Line& line, const Use& use, std::optional<Stack> stack) {
   const Key key = key_of(line, use, stack.has_value());
-  if (entries_.size() >= kMaxEntries || entries_.contains(key)) return;
+  if (entries_.size() - code_entries_ >= kMaxEntries || entries_.contains(key)) return;
   DataPlace data = line.place;
   data.offset += use.offset;
   entries_[key] = {namer_.ask({.pid = use.process->pid,
@@ -76,12 +78,12 @@ const Names* NameBook::find_code(const ProcessRef& process, const CodePlace& cod
   const Key key{code.file.get(),
                 code.offset,
                 nullptr,
-                UINT64_MAX,
+                kNoData,
                 0,
                 code.file ? nullptr : process.get(),
                 false};
-  // Findings come first, so this leaves them half the room.
-  if (entries_.size() < kMaxEntries / 2 && !entries_.contains(key)) {
+  if (code_entries_ < kMaxCodeEntries && !entries_.contains(key)) {
+    ++code_entries_;
     entries_[key] = {namer_.ask({.pid = process->pid, .code = code, .code_only = true}), process,
                      code.file};
   }
@@ -104,28 +106,23 @@ bool NameBook::wait_until(Time deadline) const {
   });
 }
 
-void NameBook::retry_jit_code() {
+void NameBook::forget_if(const std::function<bool(Entry&)>& test) {
   amended_.clear();
-  for (auto it = entries_.begin(); it != entries_.end();) {
-    const std::shared_future<Names>& answer = it->second.answer;
-    if (it->second.code ||
-        (answer.wait_for(0s) == std::future_status::ready && !answer.get().site.function.empty())) {
-      ++it;
-    } else {
-      entries_.erase(it++);
-    }
-  }
+  absl::erase_if(entries_, [&](auto& entry) { return test(entry.second); });
+  code_entries_ = std::ranges::count_if(
+      entries_, [](const auto& entry) { return std::get<3>(entry.first) == kNoData; });
+}
+
+void NameBook::retry_jit_code() {
+  forget_if([](const Entry& entry) {
+    return !entry.code && (entry.answer.wait_for(0s) != std::future_status::ready ||
+                           entry.answer.get().site.function.empty());
+  });
 }
 
 void NameBook::sweep() {
   retry_jit_code();
-  for (auto it = entries_.begin(); it != entries_.end();) {
-    if (std::exchange(it->second.used, false)) {
-      ++it;
-    } else {
-      entries_.erase(it++);
-    }
-  }
+  forget_if([](Entry& entry) { return !std::exchange(entry.used, false); });
 }
 
 }  // namespace lw

@@ -2,6 +2,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <tuple>
@@ -50,9 +51,11 @@ class NameBook {
   static Key key_of(const Line& line, const Use& use, bool with_stack);
   const Names* answer_of(const Key& key);
   void ask(const Line& line, const Use& use, std::optional<Stack> stack);
+  void forget_if(const std::function<bool(Entry&)>& test);
 
   Namer namer_;
   absl::node_hash_map<Key, Entry> entries_;
+  size_t code_entries_ = 0;  // those that find_code made
   absl::node_hash_map<std::pair<const Names*, const DataName*>, Names> amended_;
 };
 

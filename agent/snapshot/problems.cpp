@@ -137,14 +137,6 @@ Instance named(const Contention& contention, NameBook& book) {
 
 }  // namespace
 
-std::string without_indexes(const std::string& name) {
-  std::string plain;
-  for (const char c : name) {
-    if (!(plain.ends_with('[') && c >= '0' && c <= '9')) plain += c;
-  }
-  return plain;
-}
-
 void sort_by_cost(std::vector<Contention>& contended) {
   std::ranges::sort(contended, std::greater(), [](const Contention& contention) {
     const Line& line = *contention.line;

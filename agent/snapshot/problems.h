@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -32,8 +31,5 @@ std::vector<Problem> find_problems(const Profile& profile, std::vector<Contentio
 std::vector<Problem> list_lines(const std::vector<Contention>& contended, NameBook& book);
 
 void sort_by_cost(std::vector<Contention>& contended);
-
-// "slots[3].hits" as "slots[].hits".
-std::string without_indexes(const std::string& name);
 
 }  // namespace lw

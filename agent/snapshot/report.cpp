@@ -7,7 +7,7 @@
 namespace lw {
 namespace {
 
-constexpr size_t kMaxFindings = 500;
+using snapshot::kMaxFindings;
 
 // The order in which perf c2c leaves lines with equal counts.
 auto place_in_perf(const Problem& problem) {

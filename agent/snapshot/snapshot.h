@@ -120,17 +120,14 @@ struct Event {
   unsigned sample_rate = 0;  // asked for at present, in Hz; 0 with a fixed period
 };
 
-// The samples at contended lines since the start.
-struct Cost {
-  uint64_t samples = 0;
-  double weight = 0;  // by ShareOf: CPU seconds, latency cycles times period, or samples
-};
+// In a report without --show-all.
+inline constexpr size_t kMaxFindings = 500;
 
 struct Workload {
-  WorkloadName names;         // or only the name "other"
-  std::vector<Tally> events;  // parallel to Snapshot::events
-  double weight = 0;          // of all its samples, in the unit of Cost::weight
-  std::map<Verdict, Cost> contention;
+  WorkloadName names;                    // or only the name "other"
+  std::vector<Tally> events;             // parallel to Snapshot::events
+  double weight = 0;                     // of all its samples, in the unit of Amount::weight
+  std::map<Verdict, Amount> contention;  // since the start
 };
 
 // One of the costliest places in the code; a bounded set whose costs only grow.
@@ -139,7 +136,7 @@ struct Site {
   Verdict verdict = Verdict::contended;
   Frame frame;
   std::string data;
-  Cost cost;
+  Amount cost;
 };
 
 // taken = totals[LW_C_SAMPLES] + filtered + the sum of lost.
@@ -160,6 +157,7 @@ struct Accounting {
 struct Watchpoints {
   uint64_t bursts = 0;
   uint64_t traps = 0;
+  uint64_t lost_traps = 0;     // to a full ring
   uint64_t yields = 0;         // bursts given up to a debugger or another holder of the registers
   uint64_t cleared_lines = 0;  // hot lines that they showed not to be contended
 };

@@ -57,6 +57,7 @@ struct Fates {
   // Times that a trace lost an unknown number of samples, which are not among those taken.
   uint64_t overflows = 0;
   uint64_t collisions = 0;
+  uint64_t lost_traps = 0;  // which are not samples
 };
 
 }  // namespace lw

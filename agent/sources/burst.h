@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include "sources/batch.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/result.h"
@@ -48,9 +47,5 @@ class Burst {
 
   std::vector<Group> groups_;
 };
-
-// How often the line passed straight from one thread and CPU to another, for or after a write.
-// 0 if the threads only took turns: each made many accesses before the other's came.
-unsigned count_handovers(std::span<const Trap> traps, Duration longest_gap);
 
 }  // namespace lw

@@ -30,17 +30,6 @@ void learn_cpu(int cpu, pmu::Event& event) {
   }
 }
 
-// A build makes thousands a second, and each is too large to be moved many times.
-std::vector<TaskChange> in_time_order(std::vector<TaskChange> changes) {
-  std::vector<std::pair<uint64_t, size_t>> order(changes.size());
-  for (size_t i = 0; i < order.size(); ++i) order[i] = {changes[i].time, i};
-  std::ranges::stable_sort(order);
-  std::vector<TaskChange> sorted;
-  sorted.reserve(order.size());
-  for (const auto& [time, index] : order) sorted.push_back(std::move(changes[index]));
-  return sorted;
-}
-
 }  // namespace
 
 EventSet::EventSet(Settings settings, Scope scope)
@@ -116,32 +105,6 @@ void EventSet::start(const Fd& event) const {
   if (!scope_.await_exec) ::ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
 }
 
-// A record names its thread only on some kernels, so context switches are followed too.
-Result<Fd> EventSet::open_trace(const pmu::Event& event, int number, Cpu& cpu, Target target) {
-  perf_event_attr attr = event.attr;
-  attr.sample_type = TraceBuffer::kSampleType;
-  attr.sample_id_all = attr.watermark = 1;
-  attr.wakeup_watermark = settings_.ring_bytes / 4;
-  attr.aux_watermark = settings_.trace_bytes / 4;
-  Fd trace = LW_TRY(open_event(attr, event.encoding, target, number));
-  if (cpu.trace) {
-    LW_TRY(redirect(trace, cpu.counters[0].fd));
-  } else {
-    cpu.trace = LW_TRY(TraceBuffer::map(trace, settings_.ring_bytes, settings_.trace_bytes));
-  }
-  wake_for(trace);
-  if (!follows_switches_) return trace;
-
-  attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-  attr.sample_type = TraceBuffer::kSampleType;
-  attr.sample_id_all = attr.context_switch = 1;
-  Result<Fd> switches = open_event(attr, "dummy", target, number);
-  if (!switches && switches.error().code == ESRCH) return trace;  // which may own the buffer
-  LW_TRY(redirect(cpu.switches.emplace_back(LW_TRY(std::move(switches))), trace));
-  start(cpu.switches.back());
-  return trace;
-}
-
 Result<> EventSet::open_counters(int number, Cpu& cpu, Target target) {
   if (!std::ranges::binary_search(settings_.allowed, number)) return {};
   for (size_t i = 0; i < settings_.events.size(); ++i) {
@@ -175,47 +138,31 @@ std::vector<TaskChange> EventSet::drain() {
   std::array<epoll_event, 64> ready;
   while (::epoll_wait(epoll_.get(), ready.data(), ready.size(), 0) == int(ready.size())) {
   }
-  std::vector<TaskChange> changes;
+  // A build makes thousands a second, so they are put in order while they are still small.
+  std::vector<std::byte> bytes;
+  std::vector<std::tuple<uint64_t, size_t, size_t>> order;  // time, start and size
   const auto take = [&](const perf_event_header& header, std::span<const std::byte> record) {
     if (header.type == PERF_RECORD_THROTTLE) ++notices_.throttles;
     if (header.type == PERF_RECORD_SAMPLE) ++notices_.bypassed;
     if (header.type == PERF_RECORD_LOST) notices_.lost_records += word_at(record, 16);
-    if (std::optional<TaskChange> change = parse_change(record)) {
-      change->time = word_at(record, record.size() - sizeof(uint64_t));
-      changes.push_back(std::move(*change));
-    }
+    order.emplace_back(word_at(record, record.size() - sizeof(uint64_t)), bytes.size(),
+                       record.size());
+    bytes.append_range(record);
   };
   for (auto& [number, cpu] : cpus_) {
     if (cpu.ring) cpu.ring->drain(take);
   }
-  notices_.records += changes.size();
-  return in_time_order(std::move(changes));
-}
+  std::ranges::stable_sort(order);
 
-// The driver hands records over only when it stops, or has a page of them. A full buffer leaves
-// the event disabled, which the same two calls mend.
-std::vector<EventSet::Traced> EventSet::drain_traces() {
-  std::vector<Traced> traces;
-  for (auto& [number, cpu] : cpus_) {
-    if (!cpu.trace) continue;
-    const auto turn = [&](unsigned long request) {
-      for (const Counter& counter : cpu.counters) {
-        if (!stopped_) ::ioctl(counter.fd.get(), request, 0);
-      }
-    };
-    const Time flushed = Clock::now();
-    turn(PERF_EVENT_IOC_DISABLE);
-    turn(PERF_EVENT_IOC_ENABLE);
-    const uint64_t period = settings_.events[cpu.counters[0].event].attr.sample_period;
-    traces.push_back({number, period, cpu.trace->drain(flushed)});
-    if (traces.back().haul.overflows) turn(PERF_EVENT_IOC_ENABLE);
+  std::vector<TaskChange> changes;
+  changes.reserve(order.size());
+  for (const auto& [time, start, size] : order) {
+    if (std::optional<TaskChange> change = parse_change({&bytes[start], size})) {
+      changes.emplace_back(std::move(*change)).time = time;
+    }
   }
-  return traces;
-}
-
-void EventSet::stop_switches() {
-  if (!std::exchange(follows_switches_, false)) return;
-  for (auto& [number, cpu] : cpus_) cpu.switches.clear();
+  notices_.records += changes.size();
+  return changes;
 }
 
 bool EventSet::follow_hotplug() {

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <vector>

@@ -7,7 +7,6 @@
 #include <bit>
 
 #include "sources/ticks.h"
-#include "sys/machine.h"
 
 namespace lw {
 namespace {
@@ -45,32 +44,6 @@ size_t trace_bytes(const pmu::Event& event) {
 }
 
 }  // namespace
-
-Result<pmu::Plan> plan_timer(const pmu::Request& request) {
-  if (!kIsX86) {
-    return Error{
-        .message = "the timer source is for x86-64 only",
-        .fix = "On arm64 it takes SPE; `linewatch doctor` tells whether this machine has it",
-        .code = ENODEV};
-  }
-  if (!request.specs.empty() || request.ldlat) {
-    return usage_error("the timer source has no events to choose and measures no latency",
-                       "Leave out -e and --ldlat");
-  }
-  if (request.period ? *request.period < 1'000'000'000 / kFastestTimer
-                     : request.frequency > kFastestTimer) {
-    return usage_error(fmt::format("a timer above {} Hz would slow what it watches", kFastestTimer),
-                       "Lower -F, or raise -c, which is in nanoseconds for the timer");
-  }
-  pmu::Event event{
-      .name = "cpu-clock", .encoding = "cpu-clock", .ops = request.ops, .fields = LW_HAS_LOCK};
-  event.attr.type = PERF_TYPE_SOFTWARE;
-  event.attr.config = PERF_COUNT_SW_CPU_CLOCK;
-  event.attr.freq = !request.period;
-  event.attr.sample_period = request.period.value_or(request.frequency);
-  return pmu::Plan{
-      .source = "timer", .events = {event}, .user = request.user, .kernel = request.kernel};
-}
 
 Result<std::unique_ptr<Source>> Source::open(const Settings& settings) {
   if (std::optional<Scope> narrow = narrow_scope(settings.roots, settings.selection)) {
@@ -163,6 +136,7 @@ Batch Source::drain() {
   for (lw_cpu& cpu : programs_->cpus()) {
     ticks_.filtered += std::atomic_ref(cpu.ticks_filtered).load();
     ticks_.ring_full += std::atomic_ref(cpu.ticks_lost).load();
+    ticks_.lost_traps += std::atomic_ref(cpu.traps_lost).load();
     ticks_.taken += std::atomic_ref(cpu.ticks).load();
   }
   if (traces_) {
@@ -187,6 +161,7 @@ Fates Source::fates() const {
   fates.filtered += ticks_.filtered;
   fates.ring_full += ticks_.ring_full;
   fates.taken += ticks_.taken;
+  fates.lost_traps = ticks_.lost_traps;
   return fates;
 }
 

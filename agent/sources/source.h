@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,9 +16,6 @@
 namespace lw {
 
 inline constexpr unsigned kFastestTimer = 10'000;
-
-// The timer, as a plan of one event.
-Result<pmu::Plan> plan_timer(const pmu::Request& request);
 
 // A plan's events, opened for a selection, with the BPF programs that take their samples.
 class Source {

@@ -104,12 +104,10 @@ unsigned Core::fields() const {
 }
 
 uint64_t Core::data_src(const Operation& operation) const {
-  constexpr uint64_t kWalker = 0x20ULL << 26;
-  constexpr uint64_t kTlbHit = 0x2ULL << 26;
   if (operation.kind == Operation::other) return LW_SRC_OP_NA;
   uint64_t word = operation.atomic ? LW_SRC_LOCKED : 0;
   if (operation.events & (kTlbAccess | kTlbWalk)) {
-    word |= kWalker | (operation.events & kTlbWalk ? LW_SRC_TLB_MISS : kTlbHit);
+    word |= LW_SRC_TLB_WALKER | (operation.events & kTlbWalk ? LW_SRC_TLB_MISS : LW_SRC_TLB_HIT);
   }
   if (operation.kind == Operation::store) {
     return word | LW_SRC_STORE | (is_known() ? kNoLevel : from_events(operation.events));

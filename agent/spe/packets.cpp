@@ -101,7 +101,6 @@ void Decoder::take_packet(std::vector<Operation>& operations) {
 void Decoder::take_address() {
   constexpr unsigned kInstruction = 0;
   constexpr unsigned kData = 2;
-  constexpr unsigned kPhysical = 3;
   const uint64_t address = payload_ & ~kTopByte;
   if (index_ == kInstruction) {
     // A second one means that the record before has lost its end.
@@ -110,8 +109,6 @@ void Decoder::take_address() {
     const bool in_kernel = payload_ >> 63 && (level == 1 || level == 2);
     operation_.pc = address | (in_kernel ? kTopByte : 0);
     open_ = has_pc_ = true;
-  } else if (index_ == kPhysical) {
-    operation_.physical = address;
   } else if (index_ == kData) {
     operation_.address = address | (address >> 52 == 0xf ? kTopByte : 0);
   }

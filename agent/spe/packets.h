@@ -31,7 +31,6 @@ struct Operation {
 
   uint64_t pc = 0;
   uint64_t address = 0;  // virtual, without its tag
-  uint64_t physical = 0;
   uint64_t events = 0;
   std::optional<uint64_t> timestamp;  // of the system counter
   std::optional<uint32_t> context;    // the thread's id, where the kernel puts it there

@@ -42,6 +42,10 @@ std::vector<std::string> list_directory(const std::string& path);
 // Those names that are numbers: the processes of /proc, the threads of /proc/PID/task.
 std::vector<int> list_numbers(const std::string& path);
 
+inline std::string base_name(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
 Result<> write_all(int fd, std::string_view bytes);
 
 }  // namespace lw

@@ -1,6 +1,7 @@
 #include "sys/spelling.h"
 
 #include <algorithm>
+#include <charconv>
 #include <vector>
 
 namespace lw {
@@ -42,6 +43,18 @@ std::optional<std::string_view> nearest_word(std::string_view word,
     return word.size() > 1 && (other.starts_with(word) || other.ends_with(word));
   });
   return longer == known.end() ? std::nullopt : std::optional(*longer);
+}
+
+std::expected<uint64_t, std::errc> parse_number(std::string_view text, int base) {
+  if (text.starts_with("0x")) {
+    text.remove_prefix(2);
+    base = 16;
+  }
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc()) return std::unexpected(error);
+  if (end != text.end()) return std::unexpected(std::errc::invalid_argument);
+  return value;
 }
 
 }  // namespace lw

@@ -16,6 +16,22 @@ namespace lw {
 // Returns true as soon as the descriptor is readable.
 bool wait_for_input(int fd, Time deadline);
 
+// Threads that start while this lives take none of the program's signals.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 // One descriptor that is readable when a signal has come or a process has exited.
 class Waiter {
  public:

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "exporters/columns.h"
 #include "exporters/lanes.h"
 #include "exporters/text.h"
 #include "exporters/traffic.h"
-#include "exporters/untrusted.h"
 
 namespace lw::tui {
 namespace {

@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "exporters/columns.h"
 #include "exporters/untrusted.h"
 #include "exporters/words.h"
 

@@ -8,10 +8,10 @@
 #include <clocale>
 #include <cstdlib>
 
-#include "exporters/untrusted.h"
-
 #define NCURSES_NOMACROS
 #include <curses.h>
+
+#include "exporters/columns.h"
 
 namespace lw::tui {
 namespace {

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 
-from bench import churn, files, fleet, hardware, large_dwarf, memory, profile, run, start, twins
+from bench import churn, faults, files, fleet, hardware, large_dwarf, memory, profile, run, start, twins
 
 BENCHMARKS = {
     "twins": twins.measure,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "hardware": hardware.measure,
     "profile": profile.measure,
     "start": start.measure,
+    "faults": faults.measure,
     "churn": churn.measure,
     "soak": churn.soak,
 }

@@ -96,7 +96,7 @@ def churning(*options: harness.Argument) -> Iterator[tuple[Watch, Path, Iterator
 def measure(seconds: float) -> bool:
     """One busy process visits each pod. A scrape a second meets a new snapshot each time."""
     load = Build("one_cpu", "gcc-O2").command(3600)
-    with churning("-F", 499) as (watch, _, pods), harness.started(load, stdout=subprocess.DEVNULL) as visitor:
+    with churning("-F", 499) as (watch, _, pods), harness.running(load) as visitor:
         due = time.monotonic()
         for cgroup in itertools.islice(pods, CGROUPS):
             (cgroup / "cgroup.procs").write_text(str(visitor.pid))
@@ -120,8 +120,8 @@ def soak(_: float) -> bool:
     programs = itertools.cycle(["fork_join", "server", "many_objects", "shared_memory", "padded"])
     end = time.monotonic() + SOAK_SECONDS
     with churning() as (watch, node, pods):
-        steady = harness.in_cgroup(node, ["nice", "-n19", *Build("five_percent", "gcc-O2").command(2 * SOAK_SECONDS)])
-        with harness.started(steady, stdout=subprocess.DEVNULL):
+        steady = ["nice", "-n19", *Build("five_percent", "gcc-O2").command(2 * SOAK_SECONDS)]
+        with harness.running(steady, node):
             while time.monotonic() < end:
                 command = harness.in_cgroup(next(pods), Build(next(programs), "gcc-O2").command(0.25))
                 subprocess.run(command, stdout=subprocess.DEVNULL, check=True)

@@ -2,12 +2,12 @@
 
 The agent's CPU time and memory are measured under each load. What it takes from the load itself is
 below any load's own noise, so that is the load's count of traps and of process records, each times
-its cost in paired turns, on top of the cost of ticks on CPUs that are always busy.
+its cost in paired turns, on top of the cost of ticks on CPUs that are always busy, at
+the highest rate that the agent chose.
 """
 
 import mmap
 import os
-import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from bench.interval import Interval
 from workloads.answers import HERE, Build
 
 CPUS = len(os.sched_getaffinity(0))
-WINDOWS = 6
+WINDOWS = 10
 COMPILE = f"xargs -n1 -P{CPUS} gcc -O1 -D_GNU_SOURCE -c -o /dev/null"
 LOADS = {
     "idle": ["sleep", "3600"],
@@ -38,10 +38,10 @@ class Prices:
     contended: serve.Cost
     record: Interval  # for one a second
 
-    def of(self, traps: float, records: float) -> Interval:
+    def of(self, hertz: float, traps: float, records: float) -> Interval:
         """From their rates."""
         part = traps / self.contended.traps
-        interrupts = self.quiet.interrupts.times(1 - part) + self.contended.interrupts.times(part)
+        interrupts = self.quiet.interrupts.times(hertz / self.quiet.hertz - part) + self.contended.interrupts.times(part)
         return interrupts + self.record.times(records)
 
 
@@ -65,7 +65,7 @@ def price_of_a_record() -> Interval:
         harness.serve("--cgroup", watched),
     ):
         try:
-            return interval.of_mean((seconds_in(watched) - seconds_in(twin)) / count / CPUS for _ in range(30))
+            return interval.of_mean((seconds_in(watched) - seconds_in(twin)) / count / CPUS for _ in range(200))
         finally:
             (harness.cgroup2_mount() / home / "cgroup.procs").write_text("0")
 
@@ -75,22 +75,22 @@ def measure_load(name: str, prices: Prices, seconds: float) -> bool:
         harness.own_cgroup("load") as watched,
         harness.own_cgroup("agent") as own,
         harness.serve("--cgroup", watched, cgroup=own) as agent,
-        harness.started(harness.in_cgroup(watched, LOADS[name]), stdout=subprocess.DEVNULL),
+        harness.running(LOADS[name], watched),
     ):
         time.sleep(seconds / 4)  # to find and name
-        first, shares, megabytes = agent.scrape(), [], []
+        first, shares, megabytes, hertz = agent.scrape(), [], [], 0.0
         for _ in range(WINDOWS):
             start, before = time.monotonic(), serve.cpu_seconds(own)
             time.sleep(seconds / WINDOWS)
             last = agent.scrape()
             shares.append((serve.cpu_seconds(own) - before) / (time.monotonic() - start) / CPUS)
+            hertz = max(hertz, last.total(serve.RATE))
             megabytes.append(sum(memory.held_megabytes(agent, own, last)))
         descriptors = len(os.listdir(f"/proc/{agent.process.pid}/fd"))
     traps, records = ((last.total(count) - first.total(count)) / seconds for count in COUNTS)
-    hertz = last.total("linewatch_event_sample_rate_hertz")
     print(f"{name}: {hertz:.0f} Hz, {traps:.0f} traps and {records:.0f} records a second, {descriptors} descriptors")
     process = interval.of_mean(shares)
-    met = interval.at_most("of the machine", process + prices.of(traps, records), serve.TARGET, ".3%")
+    met = interval.at_most("of the machine", process + prices.of(hertz, traps, records), serve.TARGET, ".3%")
     interval.show("  the agent and its children", f"{process:.3%}")
     return interval.at_most("MB", interval.of_mean(megabytes), 50, ".1f") and met
 

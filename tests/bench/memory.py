@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import subprocess
 import time
 from pathlib import Path
 
@@ -81,8 +80,7 @@ def measure(seconds: float) -> bool:
     sizes = [present, *(cpus for cpus in (64, 256) if cpus > present)]
     results: dict[int, list[tuple[float, float]]] = {cpus: [] for cpus in sizes}
     with harness.own_cgroup("load") as watched:
-        load = harness.in_cgroup(watched, LOAD.command(3600 + 2 * seconds))
-        with harness.started(load, stdout=subprocess.DEVNULL):
+        with harness.running(LOAD.command(3600 + 2 * seconds), watched):
             for cpus in sizes * ROUNDS:
                 results[cpus].append(megabytes(watched, cpus, seconds / len(sizes) / ROUNDS))
 

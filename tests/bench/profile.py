@@ -25,13 +25,17 @@ LOADS = (Build("server", "gcc-O2"), Build("rust_progress", "rustc-O0"))
 class Profiler:
     cgroup: Path
     megabytes: float = 0
+    unbacked: float = 0  # those that no file holds, and the kernel cannot take back
 
     def note_memory(self) -> None:
-        total = 0
+        total = unbacked = 0
         for pid in map(int, (self.cgroup / "cgroup.procs").read_text().split()):
             with contextlib.suppress(OSError):
-                total += memory.resident_bytes(pid, ("Pss",)) + memory.kernel_bytes(pid)
+                kernel = memory.kernel_bytes(pid)
+                total += memory.resident_bytes(pid, ("Pss",)) + kernel
+                unbacked += memory.resident_bytes(pid, ("Anonymous",)) + kernel
         self.megabytes = max(self.megabytes, total / 1e6)
+        self.unbacked = max(self.unbacked, unbacked / 1e6)
 
     def start(self, *command: harness.Argument) -> contextlib.AbstractContextManager["subprocess.Popen[str]"]:
         quiet = subprocess.DEVNULL
@@ -45,12 +49,12 @@ class Profiler:
             raise RuntimeError(f"{process.args!r} exited with {process.returncode}")
 
 
-def one_pair(load: Build) -> list[tuple[float, float, float]]:
-    """For each: CPU seconds, megabytes, and seconds from the end to the answer. Both sample the same
-    30 seconds, and then the load stops and they answer in turn."""
+def one_pair(load: Build) -> list[tuple[float, float, float, float]]:
+    """For each: CPU seconds, seconds from the end to the answer, and the two kinds of megabytes. Both
+    sample the same 30 seconds, and then the load stops and they answer in turn."""
     with contextlib.ExitStack() as stack:
         data = Path(stack.enter_context(tempfile.TemporaryDirectory()), "data")
-        program = stack.enter_context(harness.started(load.command(600), stdout=subprocess.DEVNULL))
+        program = stack.enter_context(harness.running(load.command(600)))
         stack.callback(program.send_signal, signal.SIGCONT)
         ours, perf = (Profiler(stack.enter_context(harness.own_cgroup())) for _ in range(2))
         both = ("-F", HERTZ, "-p", program.pid)
@@ -70,7 +74,8 @@ def one_pair(load: Build) -> list[tuple[float, float, float]]:
             if profiler is perf:
                 with perf.start("perf", "report", "--stdio", "--sort", "srcline", "-i", data) as report:
                     perf.finish(report)
-            costs.append((cpu_seconds(profiler.cgroup), profiler.megabytes, time.monotonic() - start))
+            wait = time.monotonic() - start
+            costs.append((cpu_seconds(profiler.cgroup), wait, profiler.megabytes, profiler.unbacked))
     return costs
 
 
@@ -79,7 +84,7 @@ def measure(seconds: float) -> bool:
     for load in LOADS:
         pairs = [one_pair(load) for _ in range(max(3, round(seconds / SECONDS / len(LOADS))))]
         print(f"{load.name}: {len(pairs)} pairs")
-        for index, title in enumerate(("CPU seconds", "peak MB", "seconds until the answer")):
+        for index, title in enumerate(("CPU seconds", "seconds until the answer", "peak MB", "peak MB without files")):
             for side, name in enumerate(("linewatch", "perf")):
                 interval.show(f"{title}, {name}", f"{interval.of_mean(p[side][index] for p in pairs):.3f}")
             ratio = interval.of_ratio(theirs[index] / ours[index] for ours, theirs in pairs)

@@ -23,6 +23,7 @@ from bench.loads import Spinner
 TARGET = 0.005
 WINDOWS = 5
 TURN_SECONDS = 0.1
+RATE = "linewatch_event_sample_rate_hertz"
 TRAPS = "linewatch_watchpoint_traps_total"
 
 
@@ -38,6 +39,7 @@ class Cost:
     interrupts: Interval
     process: Interval
     traps: float = 0  # a second
+    hertz: float = 0
 
     @property
     def total(self) -> Interval:
@@ -59,17 +61,31 @@ class Pair:
             gaps = self.watched.gaps_during(pass_window)
             return (cpu_seconds(profiler) - before) / gaps.cpu_seconds
 
+        process = interval.of_mean(window() for _ in range(WINDOWS))
+        rounds = max(3, round(seconds / 2 / 4 / TURN_SECONDS))
+        return Cost(interval.of_mean(self.differences(rounds)), process)
+
+    def differences(self, rounds: int) -> list[float]:
+        """How much more of its time the watched spinner loses to interrupts than its twin."""
+
         def difference() -> float:
             order = self.watched, self.twin, self.twin, self.watched
             a, b, c, d = (spinner.take_turn(TURN_SECONDS).interrupted for spinner in order)
             return (a + d - b - c) / 2
 
-        process = interval.of_mean(window() for _ in range(WINDOWS))
         self.watched.process.send_signal(signal.SIGSTOP)
-        rounds = max(3, round(seconds / 2 / 4 / TURN_SECONDS))
-        interrupts = interval.of_mean(difference() for _ in range(rounds))
+        differences = [difference() for _ in range(rounds)]
         self.watched.process.send_signal(signal.SIGCONT)
-        return Cost(interrupts, process)
+        return differences
+
+
+@contextlib.contextmanager
+def spinners(load: str) -> Iterator[tuple[Pair, Path]]:
+    """With the cgroup of the watched one."""
+    with harness.own_cgroup() as aside, harness.own_cgroup("load") as watched, loads.spinning(load, aside) as twin:
+        twin.process.send_signal(signal.SIGSTOP)
+        with loads.spinning(load, watched) as spinner:
+            yield Pair(spinner, twin), watched
 
 
 @contextlib.contextmanager
@@ -88,11 +104,7 @@ def perf_attached(pid: int, hertz: float) -> Iterator[Path]:
 
 def measure_load(load: str, seconds: float) -> Cost:
     sign_of_work = f"linewatch_{'site_samples' if load == 'contended' else 'samples'}_total"
-    with contextlib.ExitStack() as stack:
-        twin = stack.enter_context(loads.spinning(load, stack.enter_context(harness.own_cgroup())))
-        twin.process.send_signal(signal.SIGSTOP)
-        watched = stack.enter_context(harness.own_cgroup("load"))
-        pair = Pair(stack.enter_context(loads.spinning(load, watched)), twin)
+    with spinners(load) as (pair, watched):
         with (
             harness.own_cgroup("agent") as own,
             harness.serve("--cgroup", watched, cgroup=own) as agent,
@@ -104,8 +116,8 @@ def measure_load(load: str, seconds: float) -> Cost:
             metrics = agent.scrape()
         # The watched spinner has run for half of the turns.
         traps = metrics.total(TRAPS) - scrapes[-1].total(TRAPS)
-        ours = replace(ours, traps=traps / (0.75 * seconds / 4))
-        hertz = metrics.total("linewatch_event_sample_rate_hertz")
+        hertz = metrics.total(RATE)
+        ours = replace(ours, traps=traps / (0.75 * seconds / 4), hertz=hertz)
         with perf_attached(pair.watched.process.pid, hertz) as own:
             perfs = pair.cost(own, 0.25 * seconds, lambda: None)
 

@@ -2,10 +2,10 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "exporters/columns.h"
 #include "exporters/html.h"
 #include "exporters/json.h"
 #include "exporters/text.h"
-#include "exporters/untrusted.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto run = lw::parse_json({reinterpret_cast<const char*>(data), size});

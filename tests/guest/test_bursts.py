@@ -3,9 +3,8 @@
 from guest.lab import streams
 from guest.lab.profiles import on
 from guest.lab.script import player
-from harness import BUILD
+from harness import FREEZE
 
-FREEZE = BUILD / "tests" / "guest" / "freeze.so"
 TOUCHES = 2000
 
 # Each NMI stands for TOUCHES accesses to the line, so this waits for 200,000 more on each CPU.

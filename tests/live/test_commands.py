@@ -9,12 +9,11 @@ import harness
 import pytest
 from live.marks import live
 from workloads import observe
-from workloads.answers import Build
+from workloads.answers import SERVER, Build
 from workloads.score import is_answered
 
 pytestmark = live
 
-SERVER = Build("server", "gcc-O2")
 NAMESPACES = {
     "own /proc": ["unshare", "--pid", "--fork", "--mount-proc"],
     "the host's /proc": ["unshare", "--pid", "--fork"],
@@ -51,6 +50,9 @@ def test_a_report_file_is_private_and_a_failure_keeps_the_old_one(tmp_path):
     path = tmp_path / "report"
     assert harness.linewatch("run", "-o", path, "--", "true").returncode == 0
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.chmod(0o644)
+    assert harness.linewatch("run", "-o", path, "--", "true").returncode == 0
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
     old = path.read_text()
     assert harness.linewatch("run", "-o", path, "--", "no-such-command").returncode == 1
     assert path.read_text() == old != ""
@@ -74,7 +76,7 @@ def test_ctrl_c_prints_the_report(command):
     start = [harness.LINEWATCH, command, "--format", "json"]
     with harness.started([*start, "--", *load] if command == "run" else load, **pipes) as first:
         pid = first.stderr.readline()
-        attach = [*start, "-p", pid.strip()] if command == "top" else ["true"]
+        attach = [*start, "--standalone", "-p", pid.strip()] if command == "top" else ["true"]
         with harness.started(attach, **pipes) as second:
             profiler = first if command == "run" else second
             first.stderr.readline()
@@ -85,21 +87,21 @@ def test_ctrl_c_prints_the_report(command):
 
 def test_top_ends_with_its_process_and_sees_no_other():
     with (
-        harness.started(SERVER.command(60), stdout=subprocess.DEVNULL),
-        harness.started(SERVER.command(1), stdout=subprocess.DEVNULL) as chosen,
+        harness.running(SERVER.command(60)),
+        harness.running(SERVER.command(1)) as chosen,
     ):
-        report = harness.report("top", "--duration", 50, "-p", chosen.pid)
+        report = harness.report("top", "--standalone", "--duration", 50, "--sort", "pid", "-p", chosen.pid)
     assert report["totals"]["samples"] > 0 and report["seconds"] < 30
-    assert pids_of(report) <= {chosen.pid}
+    assert [group["pid"] for group in report["groupings"][0]["groups"]] == [chosen.pid]
 
 
 def test_a_cgroup_with_those_below_it():
     with (
         harness.own_cgroup() as parent,
         harness.own_cgroup("child", parent) as child,
-        harness.started(harness.in_cgroup(child, SERVER.command(60)), stdout=subprocess.DEVNULL),
+        harness.running(SERVER.command(60), child),
     ):
-        report = harness.report("top", "--duration", 2, "--cgroup", parent)
+        report = harness.report("top", "--standalone", "--duration", 2, "--cgroup", parent)
     assert_answers(report)
     assert report["lines"][0]["workloads"][0].endswith(f"/{parent.name}/{child.name}")
 
@@ -107,7 +109,7 @@ def test_a_cgroup_with_those_below_it():
 @pytest.mark.parametrize("namespace", NAMESPACES)
 @pytest.mark.parametrize(
     "script",
-    ['$0 run --format json -- "$@"', '"$@" >&2 & $0 top --format json -p $!'],
+    ['$0 run --format json -- "$@"', '"$@" >&2 & $0 top --standalone --format json -p $!'],
     ids=["run", "top"],
 )
 def test_inside_a_pid_namespace(namespace, script):

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 
 import harness
 import pytest
@@ -111,8 +110,7 @@ def test_views_part_the_samples_and_are_reloaded(cgroup, tmp_path):
         # The views start a moment after the agent's own counters.
         assert 0 <= first.total("linewatch_samples_counted_total") - first.total(COUNTED) < 20
         assert first.total("linewatch_view_estimated_cpu_seconds_total", view="others") > 0
-        checked = subprocess.run(["promtool", "check", "metrics"], input=agent.get("/metrics")[1], text=True)
-        assert checked.returncode == 0
+        assert agent.promtool_remarks() == ""
 
         for bad in ("wieght > 1", "weight > 1"):
             reload(CLEAN + f"  - name: fine\n  - name: bad\n    filter: {bad}\n")

@@ -12,12 +12,9 @@ from pathlib import Path
 import harness
 import pytest
 from live.marks import live, unsanitized
-from workloads.answers import Build
+from workloads.answers import SERVER, Build
 
 pytestmark = live
-
-FREEZE = harness.BUILD / "tests/guest/freeze.so"
-SERVER = Build("server", "gcc-O2")
 
 
 def bpf_objects(pid):
@@ -35,7 +32,7 @@ def is_loaded(kind, number):
 @pytest.mark.parametrize("moments", ["random", "in a burst"])
 def test_a_killed_agent_leaves_nothing_and_starts_again(tmp_path, moments):
     draw = random.Random(6)
-    prefix = ["env", f"LD_PRELOAD={FREEZE}"] if moments == "in a burst" else []
+    prefix = ["env", f"LD_PRELOAD={harness.FREEZE}"] if moments == "in a burst" else []
     with (
         harness.own_cgroup("agent") as own,
         harness.started(Build("templates", "gcc-O2").command(600), stdout=subprocess.PIPE) as load,
@@ -102,6 +99,11 @@ def test_few_descriptors():
         for count in (4, 5, 6, 8, 20, 63, 64, 100)
     ]
     assert not outcomes[0] and outcomes[-1]
+
+
+def test_doctor_fails_where_it_cannot_start():
+    result = limited("--nofile=40", "doctor")
+    assert result.returncode == 1 and "ulimit -n" in result.stdout
 
 
 @unsanitized

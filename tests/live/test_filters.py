@@ -10,29 +10,24 @@ TWO_GLOBALS = [harness.WORKLOADS / "two_globals-gcc-O2", 0.6]
 
 
 def filtered(text):
-    report = harness.profile(TWO_GLOBALS, "--source", "timer", "--filter", text)
-    books = report["accounting"]
-    assert books["taken"] == books["counted"] + books["filtered"] + sum(books["lost"].values())
+    report = harness.profile(TWO_GLOBALS, "--source", "timer", "--sort", "function", "--filter", text)
+    assert harness.is_balanced(report), report["accounting"]
     assert report["filter"] == text
     return report
 
 
-def sampled_data(report):
-    return {a["data"] for line in report["lines"] for a in line["accesses"] if a["samples"]}
-
-
 @pytest.mark.parametrize(
-    ("text", "data"),
+    ("text", "function"),
     [
-        ("symbol == next_order", {"next_order"}),
-        ("symbol != next_order, MEM_LOCK == Locked, comm == two_glob*", {"next_session"}),
+        ("symbol == next_order", "take_orders"),
+        ("symbol != next_order, MEM_LOCK == Locked, comm == two_glob*", "open_sessions"),
     ],
 )
-def test_a_symbol_selects_its_bytes_and_not_its_neighbour(text, data):
+def test_a_symbol_selects_its_bytes_and_not_its_neighbour(text, function):
     report = filtered(text)
     assert report["totals"]["samples"] > 20 and report["accounting"]["filtered"] > 20
     assert report["accounting"]["lost"]["symbol_unknown"] == 0
-    assert sampled_data(report) <= data
+    assert [group["function"] for group in report["groupings"][0]["groups"]] == [function]
     assert report["totals"]["locked"] == report["totals"]["samples"]
 
 

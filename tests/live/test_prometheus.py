@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import subprocess
 from types import SimpleNamespace
 
 import harness
@@ -35,8 +34,7 @@ def watched(tmp_path_factory):
         query = stack.enter_context(monitoring.prometheus(host, agent.port))
         for pod, twin in zip(PODS, (False, True)):
             cgroup = stack.enter_context(pod.made(parent, host))
-            command = harness.in_cgroup(cgroup, Build("server", "gcc-O2", twin=twin).command(240))
-            stack.enter_context(harness.started(command, stdout=subprocess.DEVNULL))
+            stack.enter_context(harness.running(Build("server", "gcc-O2", twin=twin).command(240), cgroup))
 
         def shares():
             by_name = {row["workload"]: share for row, share in query(CONTENDED_SHARE)}
@@ -72,10 +70,7 @@ def test_prometheus_accepts_every_scrape_and_every_example(watched):
 def test_promtool_finds_nothing(watched):
     status, text = watched.agent.get("/metrics")
     assert status == 200 and "linewatch_site_cpu_seconds_total{" in text
-    result = subprocess.run(
-        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True, check=False
-    )
-    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    assert watched.agent.promtool_remarks() == ""
 
 
 def test_the_dashboards_have_data_and_tell_the_command(watched):

@@ -51,7 +51,7 @@ def test_baseline_shows_that_the_fix_worked(saved, tmp_path):
 @live
 def test_baseline_knows_the_finding_after_a_rebuild(saved):
     with harness.started(Build("server", "clang-O0").command(30)) as program:
-        again = harness.report("top", "-p", program.pid, "--duration", 1.5, "--baseline", saved)
+        again = harness.report("top", "--standalone", "-p", program.pid, "--duration", 1.5, "--baseline", saved)
     assert changes(again) in (["smaller"], ["unchanged"], ["worse"])
     assert again["baseline"]["findings"][0]["lines"] == [0]
 

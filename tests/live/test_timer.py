@@ -9,11 +9,10 @@ import time
 import harness
 import pytest
 from live.marks import live
-from workloads.answers import Build
+from workloads.answers import SERVER, Build
 
 pytestmark = live
 
-SERVER = Build("server", "gcc-O2")
 IN_THE_KERNEL = "timeout 0.5 cat /dev/urandom > /dev/null || true"
 IN_BOTH = ["sh", "-c", f'"$@"; {IN_THE_KERNEL}', "sh", *SERVER.command(0.5)]
 
@@ -25,10 +24,8 @@ def timed(command, *options):
 
 
 def assert_balanced(report):
-    books = report["accounting"]
-    assert books["counted"] == report["totals"]["samples"]
-    assert books["taken"] == books["counted"] + books["filtered"] + sum(books["lost"].values())
-    assert books["taken"] > 0
+    assert harness.is_balanced(report), report["accounting"]
+    assert report["accounting"]["counted"] == report["totals"]["samples"]
 
 
 def test_ticks_match_the_clock_with_a_thousand_drains_a_second():
@@ -39,8 +36,8 @@ def test_ticks_match_the_clock_with_a_thousand_drains_a_second():
 
 
 def test_ticks_that_overflow_the_ring_are_counted_as_lost():
-    with harness.started(SERVER.command(60), stdout=subprocess.DEVNULL) as load:
-        top = [harness.LINEWATCH, "top", "--source", "timer", "--format", "json", "-F", 9973]
+    with harness.running(SERVER.command(60)) as load:
+        top = [harness.LINEWATCH, "top", "--standalone", "--source", "timer", "--format", "json", "-F", 9973]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with harness.started([*top, "-p", load.pid], **pipes) as agent:
             assert "sampling" in agent.stderr.readline()

@@ -12,12 +12,11 @@ import harness
 import pytest
 from live.marks import live
 from workloads import observe
-from workloads.answers import Build
+from workloads.answers import SERVER
 from workloads.score import is_answered
 
 pytestmark = live
 
-SERVER = Build("server", "gcc-O2")
 RATE = "linewatch_event_sample_rate_hertz"
 VIEWS = "linewatch_attached_views"
 
@@ -36,8 +35,7 @@ def agent(cgroup):
 
 @pytest.fixture
 def load(cgroup):
-    command = harness.in_cgroup(cgroup, SERVER.command(120))
-    with harness.started(command, stdout=subprocess.DEVNULL) as process:
+    with harness.running(SERVER.command(120), cgroup) as process:
         yield process
 
 
@@ -56,8 +54,7 @@ def client(agent, *options):
 def test_a_view_has_the_answer_at_a_raised_rate(agent, load, cgroup):
     report = harness.report("top", "--socket", agent.socket, "--duration", 2, "--cgroup", cgroup)
     assert is_answered(SERVER, observe.from_report(report)), report
-    books = report["accounting"]
-    assert books["taken"] == books["counted"] + books["filtered"] + sum(books["lost"].values())
+    assert harness.is_balanced(report), report["accounting"]
     assert report["events"][0]["sample_rate"] == 401 and not report["notes"]
     await_value(agent, RATE, lambda hertz: hertz <= 97)
 

@@ -8,12 +8,10 @@ from pathlib import Path
 
 import harness
 from live.marks import live
-from workloads.answers import Build
+from workloads.answers import SERVER, Build
 
 pytestmark = live
 
-FREEZE = harness.BUILD / "tests" / "guest" / "freeze.so"
-SERVER = Build("server", "gcc-O2")
 TIMER = ("--source", "timer")
 
 
@@ -33,10 +31,10 @@ def test_they_clear_threads_that_take_turns():
 
 def test_a_process_that_was_not_selected_is_never_trapped():
     command = Build("shared_memory", "gcc-O2").command(60)
-    with harness.started(command, stdout=subprocess.DEVNULL) as parent:
+    with harness.running(command) as parent:
         children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
         child = harness.wait_for(children.read_text, "the child").split()[0]
-        report = harness.report("top", *TIMER, "--duration", 1, "-p", child)
+        report = harness.report("top", "--standalone", *TIMER, "--duration", 1, "-p", child)
     assert report["totals"]["samples"] > 50
     assert (report["watchpoints"]["traps"], report["lines"]) == (0, [])
 
@@ -48,8 +46,8 @@ def test_they_yield_to_a_debugger():
 
 
 def test_a_burst_ends_although_the_agent_is_stopped():
-    with harness.started(SERVER.command(120), stdout=subprocess.DEVNULL) as load:
-        top = ["env", f"LD_PRELOAD={FREEZE}", harness.LINEWATCH, "top", *TIMER, "-p", load.pid]
+    with harness.running(SERVER.command(120)) as load:
+        top = ["env", f"LD_PRELOAD={harness.FREEZE}", harness.LINEWATCH, "top", "--standalone", *TIMER, "-p", load.pid]
         with harness.started([*top, "--duration", 100], stdout=subprocess.PIPE) as agent:
 
             def counts_while_stopped():
@@ -71,10 +69,7 @@ def test_a_burst_ends_although_the_agent_is_stopped():
 def test_the_agent_makes_at_most_one_burst_a_second_in_a_process():
     with (
         harness.own_cgroup() as cgroup,
-        harness.started(
-            harness.in_cgroup(cgroup, Build("three_lines", "gcc-O2").command(60)),
-            stdout=subprocess.DEVNULL,
-        ),
+        harness.running(Build("three_lines", "gcc-O2").command(60), cgroup),
     ):
         start = time.monotonic()
         with harness.serve(*TIMER, "--cgroup", cgroup) as agent:

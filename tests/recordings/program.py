@@ -13,6 +13,7 @@ class Program:
     """A real binary, and a recording of its two updates."""
 
     path = harness.WORKLOADS / "two_globals-clang-O2"  # Debian's compilers give a build id
+    BASE = 0x555500000000
 
     def __init__(self) -> None:
         def output(*command: str) -> str:
@@ -24,7 +25,7 @@ class Program:
         self.updates = re.findall(pattern, output("objdump", "-d", "--no-show-raw-insn"))
 
     def recording(self, name: str, file: int | bytes = 77) -> Recording:
-        recording, base = Recording().start(), 0x555500000000
+        recording, base = Recording().start(), self.BASE
         for offset, start, size, rights in self.segments:
             offset, start = int(offset, 16), base + int(start, 16)
             span = range(start & -4096, (start + int(size, 16) + 4095) & -4096)

@@ -130,7 +130,7 @@ def test_an_unknown_processor_is_judged_by_its_samples(read):
 
 def capture(name):
     if not (CAPTURES / name).exists():
-        pytest.skip(f"there is no {CAPTURES / name}")
+        pytest.skip(f"the folder of others' recordings, LINEWATCH_CAPTURES, has no {name}")
     return CAPTURES / name
 
 

@@ -140,3 +140,31 @@ def test_symfs_and_the_build_id_cache(read, tmp_path):
     add = ["perf", "--buildid-dir", tmp_path / ".debug", "buildid-cache", "--add", program.path]
     subprocess.run(add, check=True)
     assert names(read(recording)) == NAMED
+
+
+def test_the_latency_of_an_update_is_that_of_its_loads(read):
+    locked = 2 << 24
+    samples = [
+        replace(one, source=one.source | locked, ip=one.ip & ~4, latency=7 if one.source & 4 else 200)
+        for one in fight()
+    ]
+    (line,) = read(Recording().start().samples(samples))["lines"]
+    assert [(each["op"], each["latency_cycles"]) for each in line["accesses"]] == [("rmw", 200)] * 2
+
+
+def test_a_selected_pid_that_a_stranger_reuses_is_no_longer_selected(read):
+    recording = Recording().start().samples(fight(count=40))
+    recording.exit(2000, PID)
+    recording.fork(3000, PID, PID, 1)
+    recording.samples(fight(start=4000, count=8))
+    assert read(recording, "-p", PID)["totals"]["samples"] == 40
+
+
+def test_a_function_keeps_its_name_in_thousands_of_processes(read):
+    program = Program()
+    recording = program.recording(str(program.path), bytes.fromhex(program.build_id))
+    for child in range(10_000, 14_000):
+        recording.fork(5000, child, child, PID)
+        recording.samples([Sample(6000, HEAP, STORE, child, 0, child, Program.BASE + int(program.updates[0][0], 16))])
+    groups = read(recording, "--sort", "function")["groupings"][0]["groups"]
+    assert {group.get("function") for group in groups} == {"take_orders", "open_sessions"}

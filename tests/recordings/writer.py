@@ -131,9 +131,6 @@ class Recording:
             self.fork(time, pid, tid, pid)
         return self
 
-    def end_round(self) -> None:
-        self.records.append(self.record(68, b"", 0))
-
     def samples(self, samples: Iterable[Sample]) -> "Recording":
         for sample in samples:
             default = len(self.events) - 1 if sample.source & 4 else 0

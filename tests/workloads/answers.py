@@ -61,6 +61,9 @@ class Build:
         return harness.argv(harness.WORKLOADS / self.name, seconds)
 
 
+SERVER = Build("server", "gcc-O2")  # the usual contended program
+
+
 def _line(row: dict[str, Any]) -> Line:
     fields = [Field(**field) for field in row.pop("fields")]
     return Line(fields=fields, **row)

@@ -1,7 +1,6 @@
 """Runs a workload under `linewatch run` or `linewatch serve`, and returns what was found."""
 
 import re
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -81,9 +80,7 @@ def under_serve(
     with (
         harness.own_cgroup("workload") as cgroup,
         harness.serve("--cgroup", cgroup) as agent,
-        harness.started(
-            harness.in_cgroup(cgroup, build.command(seconds + 60)), stdout=subprocess.DEVNULL
-        ) as workload,
+        harness.running(build.command(seconds + 60), cgroup) as workload,
     ):
         deadline = time.monotonic() + seconds
         streak = 0

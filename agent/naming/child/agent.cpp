@@ -1,5 +1,7 @@
 #include "naming/child/agent.h"
 
+#include "naming/packet.h"
+
 namespace lw::naming {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "naming/wire.h"
+#include "sys/fd.h"
 
 // The child's side of the conversation.
 namespace lw::naming {

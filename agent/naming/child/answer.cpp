@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bpf/sample.h"
 #include "naming/child/agent.h"
 #include "naming/child/code_names.h"
 #include "naming/child/data_names.h"
@@ -115,7 +116,7 @@ const SymbolList& Answerer::kernel_symbols() {
 }
 
 void Answerer::name_code_without_file(uint64_t address) {
-  if (is_kernel_address(address)) {
+  if (lw_is_kernel(address)) {
     names_.site.module = "[kernel]";
     names_.language = "c";
     if (const auto* entry = kernel_symbols().at(address, true)) {

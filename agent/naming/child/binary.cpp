@@ -4,10 +4,9 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include <algorithm>
-
 #include "naming/child/agent.h"
 #include "naming/child/vocabulary.h"
+#include "sys/files.h"
 
 namespace lw::naming {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "naming/child/debug_info.h"
 #include "naming/child/elf_file.h"
+#include "naming/child/symbol_table.h"
 #include "naming/wire.h"
 
 namespace lw::naming {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "naming/child/die.h"
+#include "naming/child/symbol_table.h"
 
 namespace lw::naming {
 

@@ -1,7 +1,6 @@
 #include "naming/child/effects.h"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 
 namespace lw::naming {

@@ -3,7 +3,6 @@
 #include <gelf.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,21 +42,10 @@ class ElfFile {
   std::vector<GElf_Phdr> segments_;
 };
 
+GElf_Shdr header_of(Elf_Scn* section);
+// Empty if the string table has none there.
+std::string_view string_at(Elf* elf, size_t table, size_t offset);
 std::string hexadecimal(const void* bytes, ssize_t size);
-
-struct Symbol {
-  uint64_t address = 0;  // for a thread-local, its offset in the file's block
-  uint64_t size = 0;
-  std::string_view name;
-  bool global = false;
-};
-
-// A word of the global offset table, which the loader fills.
-struct Slot {
-  uint32_t relocation = 0;
-  std::string_view symbol;        // empty if it points into the file itself
-  std::optional<uint64_t> value;  // the target, if that is in this file
-};
 
 struct AddressRange {
   uint64_t start = 0;
@@ -65,24 +53,6 @@ struct AddressRange {
 
   [[nodiscard]] bool contains(uint64_t address) const { return start <= address && address < end; }
 };
-
-// Symbols of one kind, by address.
-class SymbolTable {
- public:
-  // `type` is STT_FUNC, STT_OBJECT or STT_TLS. A file may be null.
-  SymbolTable(std::initializer_list<const ElfFile*> files, int type);
-
-  // Among aliases, the one that a programmer would write.
-  [[nodiscard]] const Symbol* at(uint64_t address) const;
-  [[nodiscard]] const std::vector<Symbol>& all() const { return symbols_; }
-  // The addresses of all versions.
-  [[nodiscard]] std::vector<uint64_t> exported(std::string_view name) const;
-
- private:
-  std::vector<Symbol> symbols_;
-};
-
-std::map<uint64_t, Slot> slots_of(const ElfFile& file);
 
 // The function around `address`, from the index of unwind entries that even stripped files keep.
 std::optional<AddressRange> unwind_entry_at(const ElfFile& file, uint64_t address);

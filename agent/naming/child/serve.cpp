@@ -7,6 +7,7 @@
 #include "naming/child/agent.h"
 #include "naming/child/answer.h"
 #include "naming/child/confine.h"
+#include "naming/packet.h"
 
 namespace lw::naming {
 

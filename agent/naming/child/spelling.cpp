@@ -85,12 +85,7 @@ std::string_view language_of_symbol(std::string_view symbol) {
 }
 
 std::string demangled(std::string_view symbol) {
-  std::string name(symbol.substr(0, 16 * kMaxText));
-  // What compilers add to the copies and parts of a function.
-  for (const char* suffix : {".llvm.", ".constprop.", ".isra.", ".part.", ".lto_priv."}) {
-    name.resize(std::min(name.size(), name.find(suffix)));
-  }
-  if (name.ends_with(".cold")) name.resize(name.rfind('.'));
+  std::string name(without_clone_suffix(symbol.substr(0, 16 * kMaxText)));
   Output output;
   const bool mangled = !language_of_symbol(name).empty() && demangle_into(output, name.c_str());
   return mangled ? output.text : name;

@@ -96,5 +96,12 @@ TEST(Baseline, SaysWhatBecameOfEachFinding) {
   }
 }
 
+TEST(Baseline, DoesNotCallAFindingGoneThatMayHaveBeenCutOff) {
+  Snapshot after = examples::timer();
+  name_data(after.findings[0], "Queue", "Queue.head", "Queue.tail");
+  after.findings.resize(snapshot::kMaxFindings, after.findings[0]);
+  EXPECT_EQ(compare(examples::timer(), after).outcomes[0].change, Change::unknown);
+}
+
 }  // namespace
 }  // namespace lw

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "examples.h"
+#include "exporters/columns.h"
 #include "exporters/html.h"
 #include "exporters/json.h"
 #include "exporters/text.h"

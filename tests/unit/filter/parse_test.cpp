@@ -103,6 +103,7 @@ TEST(Parse, PointsAtTheSpotAndSuggests) {
         {"addr in (0xffffffffffffffff+2)", "passes 64 bits"},
         {"comm == 'x", "never closed"},
         {"comm > x", "has no order"},
+        {"cgroup < /a", "has no order"},
         {"cgroup == /c", "there is no cgroup '/c'"}}) {
     EXPECT_THAT(refusal(text), HasSubstr(said)) << text;
   }

@@ -2,6 +2,7 @@
 
 #include "../profile/scene.h"
 #include "pipeline/governor.h"
+#include "pipeline/handovers.h"
 #include "pipeline/probe_plan.h"
 
 namespace lw {
@@ -78,6 +79,14 @@ TEST(Governor, HoldsTheBudgetAndReturnsToTheFullRate) {
   EXPECT_NEAR(machine.rate, 100, 1);
   machine.settle(10ms);
   EXPECT_EQ(machine.rate, 25U) << "it never stops sampling";
+}
+
+TEST(Governor, CountsTheRecordsThatProcessesWrite) {
+  const Governor::Spent quiet{.when = Time(1s), .samples = 100};
+  Governor::Spent building = quiet;
+  building.records = 4000;
+  EXPECT_EQ(Governor(101, 20us, {}).review(quiet, 1), std::nullopt);
+  EXPECT_LT(Governor(101, 20us, {}).review(building, 1).value_or(101), 70U);
 }
 
 TEST(Budget, HoldsWorkToItsFractionAfterTheHeadStart) {

@@ -228,6 +228,16 @@ TEST(Profile, KeepsAHotLineUnderAFloodAndCountsWhatItDrops) {
   EXPECT_EQ(scene.profile.evicted() + scene.profile.lines().size() - 1, kCold);
 }
 
+TEST(Profile, ForgetsAnEndedProcessThatAnotherViewHasSeenToo) {
+  std::array<Scene, 2> views;
+  auto process = std::make_shared<Process>(Process{.pid = 7});
+  const std::weak_ptr<Process> watched = process;
+  for (Scene& view : views) view.sample({.tid = 7, .process = process});
+  std::exchange(process, nullptr)->ended = true;
+  for (Scene& view : views) view.profile.age();
+  EXPECT_TRUE(watched.expired());
+}
+
 TEST(Profile, ForgetsWhatHasStopped) {
   Scene scene;
   scene.play({{1, 0}, {2, 8}}, 64);
