@@ -4,5 +4,4 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 lw_library(exporters lw_sys)
 target_link_libraries(lw_exporters PRIVATE
   nlohmann_json::nlohmann_json prometheus-cpp::core PkgConfig::utf8proc)
-set_source_files_properties(metrics.cpp PROPERTIES
-  COMPILE_DEFINITIONS LINEWATCH_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(lw_exporters PRIVATE LINEWATCH_VERSION="${PROJECT_VERSION}")

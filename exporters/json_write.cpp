@@ -9,16 +9,16 @@
 namespace lw {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 using schema::Presence;
 
 struct Writer {
   uint64_t measured = 0;
-  Json object = Json::object();
+  OrderedJson object = OrderedJson::object();
 
   template <typename T>
   void key(std::string_view name, T& value, Presence presence = {}) {
-    Json json = write(value);
+    OrderedJson json = write(value);
     if (json.is_null() || (presence == Presence::nonzero && (json == 0 || json.empty()))) return;
     if constexpr (std::is_same_v<T, std::string>) {
       if (value.empty()) return;
@@ -38,33 +38,33 @@ struct Writer {
   }
   static bool wants(bool known) { return known; }
 
-  static Json write(schema::Address& address) { return fmt::format("{:#x}", address.value); }
-  static Json write(schema::Fraction& fraction) { return fraction.value; }
-  static Json write(schema::Bounded& bounded) { return bounded.value; }
-  Json write(std::map<int, std::string>& threads) {
+  static OrderedJson write(schema::Address& address) { return fmt::format("{:#x}", address.value); }
+  static OrderedJson write(schema::Fraction& fraction) { return fraction.value; }
+  static OrderedJson write(schema::Bounded& bounded) { return bounded.value; }
+  OrderedJson write(std::map<int, std::string>& threads) {
     std::vector<schema::Thread> list;
     list.reserve(threads.size());
     for (const auto& [tid, name] : threads) list.push_back({tid, name});
     return write(list);
   }
   template <typename T>
-  Json write(std::map<lw_level, T>& levels) {
+  OrderedJson write(std::map<lw_level, T>& levels) {
     Writer inner{measured};
     for (auto& [level, value] : levels) inner.key(schema::name_of(level), value);
     return std::move(inner.object);
   }
   template <typename T>
-  Json write(std::optional<T>& value) {
-    return value ? write(*value) : Json();
+  OrderedJson write(std::optional<T>& value) {
+    return value ? write(*value) : OrderedJson();
   }
   template <typename T>
-  Json write(std::vector<T>& values) {
-    Json list = Json::array();
+  OrderedJson write(std::vector<T>& values) {
+    OrderedJson list = OrderedJson::array();
     for (T& value : values) list.push_back(write(value));
     return list;
   }
   template <typename T>
-  Json write(T& value) {
+  OrderedJson write(T& value) {
     if constexpr (schema::Record<T, Writer>) {
       Writer inner{measured};
       schema::describe(inner, value);
@@ -82,7 +82,7 @@ void describe_baseline(Writer& io, Comparison comparison) {
   io.key("share_of", comparison.old_share_of);
   io.key("samples", comparison.old_samples);
   io.key("comparable", comparison.comparable);
-  Json& list = io.object["findings"] = Json::array();
+  OrderedJson& list = io.object["findings"] = OrderedJson::array();
   for (Outcome& outcome : comparison.outcomes) {
     Writer row;
     row.object["change"] = kChangeNames[static_cast<size_t>(outcome.change)];

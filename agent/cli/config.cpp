@@ -16,7 +16,7 @@ constexpr size_t kMaxViews = 8;
 constexpr size_t kMaxNameBytes = 64;
 constexpr std::array<std::string_view, 3> kViewKeys = {"name", "filter", "cgroup"};
 
-using Words = std::vector<std::string>;
+using Values = std::vector<std::string>;
 
 class Reader {
  public:
@@ -50,7 +50,7 @@ class Reader {
   using Entry = YamlFile::Entry;
 
   Result<> take_flag(const Flag& flag, const Entry& entry) {
-    const Words values = keys_[entry.key] = LW_TRY(file_.values_of(entry, flag.repeats));
+    const Values values = keys_[entry.key] = LW_TRY(file_.values_of(entry, flag.repeats));
     if (std::ranges::contains(given_.flags, flag.name)) return {};
     const Error before = fault();
     for (const std::string& value : values) {
@@ -95,7 +95,7 @@ class Reader {
   }
 
   Result<> take_part(const Entry& part, NamedView& view) const {
-    const Words values = LW_TRY(file_.values_of(part, part.key == "filter"));
+    const Values values = LW_TRY(file_.values_of(part, part.key == "filter"));
     if (part.key == "name") view.name = values[0];
     if (part.key == "cgroup") view.cgroup = normal_cgroup_path(values[0]);
     if (part.key != "filter") return {};
@@ -108,9 +108,9 @@ class Reader {
 
   const Arguments& given_;
   const YamlFile& file_;
-  Words words_;
+  Values words_;
   std::vector<NamedView> views_;
-  std::map<std::string, Words> keys_;
+  std::map<std::string, Values> keys_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace lw {
 namespace {
 
 constexpr unsigned kMaxViews = 12;
-constexpr HttpServer::Limits kLimits{
+constexpr HttpServer::Limits kSocketLimits{
     .connections = 2 * kMaxViews,
     .request_bytes = 256 << 10,
     .request_time = std::chrono::seconds(protocol::kPatienceSeconds),
@@ -90,7 +90,7 @@ bool is_root(int connection) {
 
 ControlServer::ControlServer(std::string path, Fd listener,
                              const std::unique_ptr<Pipeline>& pipeline)
-    : path_(std::move(path)), server_(std::move(listener), kLimits, [&](int connection) {
+    : path_(std::move(path)), server_(std::move(listener), kSocketLimits, [&](int connection) {
         const auto session = std::make_shared<Session>(mailbox_, pipeline, is_root(connection));
         return [session](const HttpRequest& request) { return session->respond(request); };
       }) {}

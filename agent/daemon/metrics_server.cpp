@@ -6,7 +6,7 @@
 namespace lw {
 namespace {
 
-constexpr HttpServer::Limits kLimits{
+constexpr HttpServer::Limits kPortLimits{
     .connections = 16, .request_bytes = 16384, .request_time = 5s, .answer_time = 30s};
 
 }  // namespace
@@ -15,7 +15,7 @@ MetricsServer::MetricsServer(Fd listener, WebConfig config)
     : address_(address_of(listener)),
       config_(std::move(config)),
       server_(
-          std::move(listener), kLimits,
+          std::move(listener), kPortLimits,
           [this](int) {
             return [this, config = this->config()](const HttpRequest& request) {
               HttpResponse response = answer(request, *config.passwords);

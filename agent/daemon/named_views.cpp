@@ -6,7 +6,7 @@ namespace lw {
 namespace {
 
 // Eight of them fit beside the agent's own profile in its budget of memory.
-constexpr size_t kUsesOfView = 2500;
+constexpr size_t kUsesOfNamedView = 2500;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Result<> NamedViews::set(const std::vector<NamedView>& wanted, Pipeline& pipelin
                                                   .cgroup = named.cgroup,
                                                   .standing = true,
                                                   .double_lines = pipeline.options().double_lines,
-                                                  .max_uses = kUsesOfView,
+                                                  .max_uses = kUsesOfNamedView,
                                                   .half_life = kHalfLifeAlwaysOn});
     if (!view) {
       remove_others(next, views_);

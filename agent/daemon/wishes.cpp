@@ -7,7 +7,7 @@
 namespace lw {
 namespace {
 
-constexpr size_t kUsesOfView = 20'000;
+constexpr size_t kUsesOfAttachedView = 20'000;
 
 // What the agent leaves out that is wished for; empty if nothing.
 std::string shortfall(const protocol::Wish& wish, const Pipeline& pipeline) {
@@ -58,7 +58,7 @@ Result<ViewSpec> view_for(const protocol::Wish& wish, const Pipeline& pipeline) 
   spec.watchpoints = wish.watchpoints;
   spec.double_lines = wish.double_lines;
   spec.frequency = wish.frequency ? wish.frequency : pipeline.rate_on_demand();
-  spec.max_uses = kUsesOfView;
+  spec.max_uses = kUsesOfAttachedView;
   if (wish.half_life_seconds > 0) spec.half_life = from_seconds(wish.half_life_seconds);
   spec.report = wish.report;
   return spec;

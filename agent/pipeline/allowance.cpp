@@ -11,8 +11,8 @@ struct Parts {
   double of_machine;    // the agent's own work included
   double doubtful;      // of the machine
 };
-constexpr Parts kAlwaysOn{0.001, 0ms, 0.001, 0.0002};
-constexpr Parts kOnDemand{0.004, 8ms, 0.007, 0.001};
+constexpr Parts kPartsAlwaysOn{0.001, 0ms, 0.001, 0.0002};
+constexpr Parts kPartsOnDemand{0.004, 8ms, 0.007, 0.001};
 
 constexpr Duration kTrapCost = 9us;
 constexpr Duration kArmingCost = 200us;
@@ -20,7 +20,7 @@ constexpr Duration kArmingCost = 200us;
 constexpr Duration kBurstCostAlwaysOn = 1ms;
 
 const Parts& parts_of(bool always_on) {
-  return always_on ? kAlwaysOn : kOnDemand;
+  return always_on ? kPartsAlwaysOn : kPartsOnDemand;
 }
 
 }  // namespace

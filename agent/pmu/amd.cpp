@@ -9,16 +9,15 @@
 namespace lw::pmu {
 namespace {
 
+constexpr std::array<const char*, 1> kIbsPmus = {"ibs_op"};
+constexpr unsigned kIbsMinLdlat = 128;
+constexpr unsigned kIbsMaxLdlat = 2048;
+constexpr uint64_t kIbsPeriodStep = 16;
+constexpr uint64_t kMinPeriod = 144;
+
 bool is_amd(const Processor& processor) {
   return processor.vendor == "AuthenticAMD" || processor.vendor == "HygonGenuine";
 }
-
-constexpr std::array<const char*, 1> kPmuNames = {"ibs_op"};
-constexpr unsigned kMinLdlat = 128;
-constexpr unsigned kMaxLdlat = 2048;
-constexpr uint64_t kPeriodStep = 16;
-constexpr uint64_t kMinPeriod = 144;
-constexpr uint64_t kBusyOperations = 4'000'000'000;
 
 // Zen 3 cannot tell a modified line from a clean one. Nor can we, of a processor that we do not
 // know.
@@ -54,8 +53,8 @@ Result<unsigned> check_terms(const Pmu& pmu, const Spec& spec) {
   if (!ops) ops = LW_OP_RMW;
   const uint64_t ldlat = pmu.get(config, "ldlat");
   if (!ldlat) return ops;
-  if (ldlat < kMinLdlat || ldlat > kMaxLdlat) {
-    return usage_error(fmt::format("IBS takes an ldlat from {} to {}", kMinLdlat, kMaxLdlat),
+  if (ldlat < kIbsMinLdlat || ldlat > kIbsMaxLdlat) {
+    return usage_error(fmt::format("IBS takes an ldlat from {} to {}", kIbsMinLdlat, kIbsMaxLdlat),
                        "--ldlat takes any other");
   }
   if (!(ops & LW_OP_LOAD)) return usage_error("IBS's ldlat drops every store", "Leave it out");
@@ -67,7 +66,7 @@ void apply_ldlat(const Pmu& pmu, unsigned ldlat, Terms& terms, Event& event, Pla
   if (!(event.ops & LW_OP_LOAD)) {
     plan.notes.emplace_back("--ldlat has no effect on stores");
   } else if (event.ops == LW_OP_LOAD && pmu.has_cap("ldlat") && pmu.fields.contains("ldlat") &&
-             ldlat >= kMinLdlat && ldlat <= kMaxLdlat) {
+             ldlat >= kIbsMinLdlat && ldlat <= kIbsMaxLdlat) {
     put_term(terms, "ldlat", ldlat);
     plan.notes.emplace_back(
         "with its own ldlat, IBS may sample only loads that miss L3, which hides sharing between "
@@ -82,7 +81,8 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   const Wanted wanted = LW_TRY(merge_into_one(all, "IBS", "mem-load, mem-store and mem-ldst"));
   const Spec& spec = wanted.spec;
   const unsigned passed = LW_TRY(check_terms(pmu, spec));
-  Event event{.busy_rate = kBusyOperations, .period_step = kPeriodStep, .ops = wanted.ops & passed};
+  Event event{
+      .busy_rate = kBusyOperations, .period_step = kIbsPeriodStep, .ops = wanted.ops & passed};
   if (!event.ops) return outside_type(spec.text, passed);
   event.name = spec.label.empty() ? kind_for(event.ops).name : spec.label;
   event.fields = fields_of(machine.processor, pmu, event.ops);
@@ -107,11 +107,11 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
   const std::string modifier = filters_mode ? exclude_other_mode(spec, event.attr) : "";
   event.encoding = fmt::format("{}/{}/{}", pmu.name, format_terms(terms), modifier);
   if (spec.period) {
-    const uint64_t period = std::max(kMinPeriod, *spec.period / kPeriodStep * kPeriodStep);
+    const uint64_t period = std::max(kMinPeriod, *spec.period / kIbsPeriodStep * kIbsPeriodStep);
     event.attr.sample_period = period;
     if (period != *spec.period) {
       plan.notes.push_back(fmt::format("the period is {}: IBS takes multiples of {} from {} up",
-                                       period, kPeriodStep, kMinPeriod));
+                                       period, kIbsPeriodStep, kMinPeriod));
     }
   }
   plan.needs_sample_flags = true;
@@ -122,7 +122,7 @@ Result<> plan_ibs(const Machine& machine, const std::vector<Wanted>& all, Plan& 
 // On AMD the kernel hands any precise event of the core to IBS.
 std::optional<Event> recognise_ibs(const Processor& processor, const Pmu& pmu,
                                    const perf_event_attr& attr) {
-  if (pmu.name != kPmuNames[0] && !(is_amd(processor) && attr.precise_ip)) return std::nullopt;
+  if (pmu.name != kIbsPmus[0] && !(is_amd(processor) && attr.precise_ip)) return std::nullopt;
   return Event{.name = std::string(kind_for(LW_OP_RMW).name),
                .ops = LW_OP_RMW,
                .fields = fields_of(processor, pmu, LW_OP_RMW)};
@@ -131,7 +131,7 @@ std::optional<Event> recognise_ibs(const Processor& processor, const Pmu& pmu,
 }  // namespace
 
 constinit const Vendor kAmd = {"ibs",
-                               kPmuNames,
+                               kIbsPmus,
                                [](Pmu&) { return true; },
                                plan_ibs,
                                [](const Kind&) { return std::string("ibs_op/cnt_ctl=1/"); },

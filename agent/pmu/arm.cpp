@@ -12,10 +12,9 @@ namespace lw::pmu {
 namespace {
 
 // There is one for each design of core.
-constexpr std::array kPmuNames = {"arm_spe_0", "arm_spe_1", "arm_spe_2", "arm_spe_3"};
-constexpr uint64_t kPeriodStep = 256;
+constexpr std::array kSpePmus = {"arm_spe_0", "arm_spe_1", "arm_spe_2", "arm_spe_3"};
+constexpr uint64_t kSpePeriodStep = 256;
 constexpr uint64_t kLongestPeriod = 0xffffff00;
-constexpr uint64_t kBusyOperations = 4'000'000'000;
 
 Terms terms_for(unsigned ops, Terms terms) {
   put_term(terms, "ts_enable", 1);
@@ -26,18 +25,18 @@ Terms terms_for(unsigned ops, Terms terms) {
 
 // The driver takes no frequency.
 void fix_period(const Pmu& pmu, const Spec& spec, Event& event, Plan& plan) {
-  uint64_t least = kPeriodStep;
+  uint64_t least = kSpePeriodStep;
   if (const auto cap = pmu.caps.find("min_interval"); cap != pmu.caps.end()) {
-    if (!absl::SimpleAtoi(cap->second, &least)) least = kPeriodStep;
+    if (!absl::SimpleAtoi(cap->second, &least)) least = kSpePeriodStep;
   }
   const uint64_t wanted = spec.period ? *spec.period : period_for(event, *spec.frequency);
   const uint64_t period =
-      std::min(std::max(wanted / kPeriodStep * kPeriodStep, least), kLongestPeriod);
+      std::min(std::max(wanted / kSpePeriodStep * kSpePeriodStep, least), kLongestPeriod);
   event.attr.freq = 0;
   event.attr.sample_period = period;
   if (period == wanted) return;
   plan.notes.push_back(fmt::format("the period is {}: SPE takes multiples of {} from {} to {}",
-                                   period, kPeriodStep, least, kLongestPeriod));
+                                   period, kSpePeriodStep, least, kLongestPeriod));
 }
 
 Result<> add_event(const Machine& machine, const Pmu& pmu, const Wanted& wanted, Plan& plan) {
@@ -45,7 +44,7 @@ Result<> add_event(const Machine& machine, const Pmu& pmu, const Wanted& wanted,
   const unsigned passed = spe::ops_of(LW_TRY(encode(pmu, spec.terms))[0]);
   Event event{.cpus = pmu.cpumask,
               .busy_rate = kBusyOperations,
-              .period_step = kPeriodStep,
+              .period_step = kSpePeriodStep,
               .is_trace = true,
               .ops = wanted.ops & passed};
   if (!passed) return usage_error(spec.text + " samples only branches", "Leave out branch_filter");
@@ -85,7 +84,7 @@ Result<> plan_spe(const Machine& machine, const std::vector<Wanted>& all, Plan& 
 // A recording's trace says what its event was, so there is nothing to recognise.
 constinit const Vendor kArm = {
     "spe",
-    kPmuNames,
+    kSpePmus,
     [](Pmu& pmu) { return !pmu.cpumask.empty(); },
     plan_spe,
     [](const Kind& kind) { return "arm_spe_0/" + format_terms(terms_for(kind.ops, {})) + "/"; },

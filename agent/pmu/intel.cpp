@@ -12,9 +12,9 @@
 namespace lw::pmu {
 namespace {
 
-constexpr std::array<const char*, 4> kPmuNames = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
+constexpr std::array<const char*, 4> kIntelPmus = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
 constexpr unsigned kDefaultLdlat = 30;
-constexpr unsigned kMinLdlat = 3;
+constexpr unsigned kIntelMinLdlat = 3;
 // A core times one load at a time, so it counts at most one in every `ldlat` cycles.
 constexpr uint64_t kBusyLoadCycles = 600'000'000;
 constexpr uint64_t kBusyAccesses = 2'000'000'000;
@@ -129,12 +129,12 @@ void put_ldlat(const Wanted& wanted, uint64_t encoded, Terms& terms, Plan& plan)
   });
   const uint64_t ldlat =
       is_given ? encoded : wanted.ldlat.value_or(wanted.kind ? kDefaultLdlat : encoded);
-  if (ldlat < kMinLdlat && (is_given || wanted.ldlat)) {
+  if (ldlat < kIntelMinLdlat && (is_given || wanted.ldlat)) {
     plan.notes.push_back(
-        fmt::format("ldlat is raised to {}, the least that Intel allows", kMinLdlat));
+        fmt::format("ldlat is raised to {}, the least that Intel allows", kIntelMinLdlat));
   }
   std::erase_if(terms, [](const Term& term) { return term.name == "config1"; });
-  put_term(terms, "ldlat", std::max<uint64_t>(ldlat, kMinLdlat));
+  put_term(terms, "ldlat", std::max<uint64_t>(ldlat, kIntelMinLdlat));
 }
 
 // Some cores give a load's data source only while the auxiliary event is on. It is set up as perf
@@ -249,7 +249,7 @@ std::optional<Event> recognise_pebs(const Processor& processor, const Pmu& named
                                     const perf_event_attr& attr) {
   Pmu pmu = named;
   const bool is_intel = processor.vendor.empty() || processor.vendor == "GenuineIntel";
-  if (!is_intel || !std::ranges::contains(kPmuNames, pmu.name)) return std::nullopt;
+  if (!is_intel || !std::ranges::contains(kIntelPmus, pmu.name)) return std::nullopt;
   const uint64_t code = attr.config & 0xffff;
   const bool is_small = code == 0x05d0 || code == 0x06d0;
   if (is_small) pmu.name = "cpu_atom";
@@ -271,6 +271,6 @@ std::optional<Event> recognise_pebs(const Processor& processor, const Pmu& named
 
 }  // namespace
 
-const Vendor kIntel = {"pebs", kPmuNames, admit, plan_pebs, usual_encoding, recognise_pebs};
+const Vendor kIntel = {"pebs", kIntelPmus, admit, plan_pebs, usual_encoding, recognise_pebs};
 
 }  // namespace lw::pmu

@@ -13,7 +13,7 @@
 namespace lw::pmu {
 namespace {
 
-constexpr size_t kNone = std::string::npos;
+constexpr size_t kNowhere = std::string::npos;
 constexpr size_t kMaxWordBytes = 64;
 constexpr const char* kExample =
     "Write a name from `linewatch list`, or PMU/term=value,.../ like cpu/mem-loads,ldlat=50/";
@@ -58,7 +58,7 @@ Result<std::vector<std::string>> split_events(const std::string& text) {
 // Any number of p is taken, and none matters: only one level of precision suits these events.
 Result<> apply_modifiers(const std::string& modifiers, Spec& spec) {
   for (const char c : modifiers) {
-    if (std::string_view(":ukp ").find(c) == kNone) {
+    if (std::string_view(":ukp ").find(c) == kNowhere) {
       return malformed(spec.text, "the only modifiers are u, k and p");
     }
     spec.user |= c == 'u';
@@ -75,7 +75,7 @@ Result<Terms> parse_term_list(const std::string& text, std::string* label) {
     const size_t equals = part.find('=');
     Term term{.name = trimmed(part.substr(0, equals))};
     if (!is_word(term.name)) return malformed(text, "a term has no proper name");
-    if (equals != kNone) {
+    if (equals != kNowhere) {
       const std::string value = trimmed(part.substr(equals + 1));
       if (label && term.name == "name") {
         if (!is_word(value)) return malformed(text, "name= takes up to 64 of a-z, 0-9 and _-.");
@@ -111,7 +111,7 @@ Result<Spec> parse_event(const std::string& text) {
   if (!is_word(head)) return malformed(text, "it does not start with a name");
 
   size_t modifiers = std::min(head_end, text.size());
-  if (head_end != kNone && text[head_end] == '/') {
+  if (head_end != kNowhere && text[head_end] == '/') {
     modifiers = text.rfind('/') + 1;
     if (std::ranges::count(text, '/') != 2) return malformed(text, "it needs exactly two '/'");
     spec.pmu = head;

@@ -13,6 +13,9 @@
 
 namespace lw::pmu {
 
+// A second, on a busy CPU. IBS and SPE count every operation.
+inline constexpr uint64_t kBusyOperations = 4'000'000'000;
+
 // One event of -e, or the default one, with the options that apply to it merged in.
 struct Wanted {
   Spec spec;                   // its user, kernel, period and frequency are final

@@ -24,7 +24,7 @@ void AddressSpace::unmap(uint64_t start, uint64_t end) {
   }
 }
 
-void AddressSpace::map(Mapping mapping) {
+void AddressSpace::map(const Mapping& mapping) {
   if (mapping.start >= mapping.end) return;
   unmap(mapping.start, mapping.end);
   if (mapping.region == Region::heap) {
@@ -32,7 +32,7 @@ void AddressSpace::map(Mapping mapping) {
     const Mapping* before = find(mapping.start - 1);
     if (!before || before->region != Region::image || !before->writable) return;
   }
-  if (by_end_.size() < kMaxMappings) by_end_.try_emplace(uint64_t{mapping.end}, std::move(mapping));
+  if (by_end_.size() < kMaxMappings) by_end_.emplace(mapping.end, mapping);
 }
 
 const Mapping* AddressSpace::find(uint64_t address) const {

@@ -16,7 +16,7 @@ class AddressSpace {
   static constexpr size_t kMaxMappings = 65536;
 
   // Replaces whatever the range held.
-  void map(Mapping mapping);
+  void map(const Mapping& mapping);
 
   [[nodiscard]] const Mapping* find(uint64_t address) const;
   // The start and end of the mapping that has the address, or of the gap.

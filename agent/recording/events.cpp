@@ -9,13 +9,13 @@ namespace lw::recording {
 namespace {
 
 // One attribute of the recording.
-struct Recorded {
+struct RecordedEvent {
   std::string source;  // empty if the tables do not know it
   pmu::Event event;
   uint32_t index = Events::kNotOfMemory;
 };
 
-Recorded recognise(const Contents& contents, size_t index) {
+RecordedEvent recognise(const Contents& contents, size_t index) {
   const Header& header = contents.header;
   const Layout& layout = header.layouts[index];
   const perf_event_attr& attr = layout.attr();
@@ -64,7 +64,7 @@ unsigned fields_suggested(uint64_t data_src, const std::string& arch) {
 
 Events interpret(const Contents& contents) {
   const Header& header = contents.header;
-  std::vector<Recorded> recorded;
+  std::vector<RecordedEvent> recorded;
   recorded.reserve(header.layouts.size());
   for (size_t i = 0; i < header.layouts.size(); ++i) recorded.push_back(recognise(contents, i));
 

@@ -7,7 +7,7 @@ namespace lw::recording {
 namespace {
 
 constexpr uint32_t kArmSpe = 4;
-constexpr uint32_t kNone = -1;
+constexpr uint32_t kUnknownId = -1;
 // The pid of a sample whose thread is still to be found.
 constexpr uint32_t kPending = -2;
 
@@ -103,7 +103,7 @@ void Trace::add_samples(uint32_t cpu, uint32_t tid, uint64_t now) {
   uint64_t midr = 0;
   if (!absl::SimpleHexAtoi(contents_.header.cpuid, &midr)) midr = 0;
   // A thread's own buffer has no CPU.
-  const auto listed = cpu == kNone ? cores_.begin() : cores_.find(cpu);
+  const auto listed = cpu == kUnknownId ? cores_.begin() : cores_.find(cpu);
   const spe::Core core = listed == cores_.end() ? spe::Core(midr) : listed->second;
   unknown_core_ |= !core.is_known();
   contents_.trace_fields |= core.fields();
@@ -126,13 +126,13 @@ void Trace::add_samples(uint32_t cpu, uint32_t tid, uint64_t now) {
                    .period = period,
                    .pid = kPending,
                    // A CPU's buffer names the first thread, and is for its children too.
-                   .tid = operation.context.value_or(cpu == kNone ? tid : kNone),
+                   .tid = operation.context.value_or(cpu == kUnknownId ? tid : kUnknownId),
                    .latency = operation.latency,
                    .cpu = uint16_t(std::min(cpu, LW_UNKNOWN_CPU))},
                   layout);
   }
   operations_.clear();
-  if (tid != kNone) first_thread_ = tid;
+  if (tid != kUnknownId) first_thread_ = tid;
 }
 
 void Trace::finish() {
@@ -152,9 +152,10 @@ void Trace::finish() {
     for (Sample& sample : chunk) {
       Task task = contents_.tasks[sample.who].key;
       if (task.pid != kPending) continue;
-      std::optional<uint32_t> context = task.tid == kNone ? std::nullopt : std::optional(task.tid);
+      std::optional<uint32_t> context =
+          task.tid == kUnknownId ? std::nullopt : std::optional(task.tid);
       spe::Schedule::Task owner = schedule_.find(task.cpu, sample.time, context);
-      if (owner.tid == kNone) {
+      if (owner.tid == kUnknownId) {
         ++ownerless;
         owner = schedule_.find(task.cpu, sample.time, first_thread_);
       }

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "naming/child/types.h"
+#include "naming/child/word.h"
 
 namespace lw::naming {
 namespace {
 
-constexpr uint64_t kWord = 8;
 // Of a variable in memory, how much is searched for pointers.
 constexpr uint64_t kMaxSearched = 256;
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <span>
 
+#include "naming/child/word.h"
+
 namespace lw::naming {
 namespace {
 
-constexpr int64_t kWord = 8;
 constexpr size_t kMaxTerms = 5;
 constexpr size_t kMaxSlots = 96;
 constexpr Register kArguments[] = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};

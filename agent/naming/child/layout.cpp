@@ -9,7 +9,7 @@ namespace lw::naming {
 namespace {
 
 // Members looked at for one path. Nested unions would otherwise multiply without bound.
-constexpr int kMaxWork = 200'000;
+constexpr int kMaxLayoutWork = 200'000;
 
 struct Member {
   Die die;
@@ -74,7 +74,7 @@ class Locator {
   // `open` says that the object may go on past the size of its type.
   Path walk(const Die& type, Reach reach, bool open, int depth) {
     const Die plain = completed(type);
-    if (depth > kMaxDepth || work_ > kMaxWork || reach.offset < 0) return {type};
+    if (depth > kMaxDepth || work_ > kMaxLayoutWork || reach.offset < 0) return {type};
     if (plain.tag() == DW_TAG_array_type) return in_array(type, plain, reach, open, depth);
     if (is_record(plain)) return in_record(type, plain, reach, open, depth);
     const uint64_t size = size_of(plain);

@@ -5,17 +5,17 @@
 #include <ranges>
 
 #include "naming/child/types.h"
+#include "naming/child/word.h"
 
 namespace lw::naming {
 namespace {
 
-constexpr int kMaxWork = 300;
+constexpr int kMaxTraceWork = 300;
 constexpr int kMaxLoads = 8;
 constexpr int kMaxDominators = 128;
 constexpr size_t kMaxSightings = 64;
 constexpr size_t kMaxLoopValues = 256;
 constexpr size_t kMaxAccessorBlocks = 12;
-constexpr unsigned kWord = 8;
 
 void add(Sightings& found, std::optional<Sighting> sighting, int doubt) {
   if (!sighting || found.size() >= kMaxSightings) return;
@@ -89,7 +89,7 @@ Sightings Tracer::sightings() {
 
 Sightings Tracer::trace(const Goal& goal) {
   Sightings found;
-  if (++work_ > kMaxWork || goal.loads > kMaxLoads) return found;
+  if (++work_ > kMaxTraceWork || goal.loads > kMaxLoads) return found;
   const DataFlow& flow = *goal.call->flow;
   const auto settled = [&] { return std::ranges::any_of(found, is_telling); };
   add_locals(goal, found);

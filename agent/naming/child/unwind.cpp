@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "naming/child/word.h"
+
 namespace lw::naming {
 namespace {
 
 constexpr size_t kMaxActivations = 32;
-constexpr int64_t kWord = 8;
 
 std::optional<uint64_t> number_in(const std::optional<Value>& value) {
   return value ? std::optional<uint64_t>(value->constant) : std::nullopt;

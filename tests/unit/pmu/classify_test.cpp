@@ -77,8 +77,8 @@ const Case kSeen[] = {
 constexpr uint64_t number(uint64_t value) {
   return value << PERF_MEM_LVLNUM_SHIFT;
 }
-constexpr uint64_t kLoad = PERF_MEM_S(OP, LOAD);
-constexpr uint64_t kStore = PERF_MEM_S(OP, STORE);
+constexpr uint64_t kLoadBit = PERF_MEM_S(OP, LOAD);
+constexpr uint64_t kStoreBit = PERF_MEM_S(OP, STORE);
 constexpr uint64_t kHit = LVL(HIT);
 constexpr uint64_t kRemote = PERF_MEM_S(REMOTE, REMOTE);
 constexpr uint64_t kForward = PERF_MEM_S(SNOOPX, FWD);
@@ -214,14 +214,15 @@ std::vector<uint64_t> many_words() {
   for (const Case& seen : kSeen) words.push_back(seen.word);
   for (const Source& source : kSources) {
     for (const Case& extra : kExtras) {
-      for (const uint64_t op : {kLoad, kStore}) words.push_back(op | source.bits | extra.word);
+      for (const uint64_t op : {kLoadBit, kStoreBit})
+        words.push_back(op | source.bits | extra.word);
     }
   }
   std::mt19937_64 random(1);
   for (int i = 0; i < 100'000; ++i) {
     uint64_t word = random();
     for (int thinning = i % 5; thinning > 0; --thinning) word &= random();
-    words.push_back(word | (random() & (kLoad | kStore)));
+    words.push_back(word | (random() & (kLoadBit | kStoreBit)));
   }
   return words;
 }
@@ -238,20 +239,20 @@ TEST(Classify, ReadsEveryEncodingOfTheDrivers) {
     const std::string level = at == std::string::npos ? "" : served.substr(at);
     for (const auto& [extra, flags] : kExtras) {
       SCOPED_TRACE(testing::Message() << std::hex << (bits | extra));
-      EXPECT_EQ(counters(kLoad | bits | extra), std::string("loads ") + flags + load);
-      EXPECT_EQ(counters(kStore | bits | extra), std::string("stores ") + flags + store + level);
+      EXPECT_EQ(counters(kLoadBit | bits | extra), std::string("loads ") + flags + load);
+      EXPECT_EQ(counters(kStoreBit | bits | extra), std::string("stores ") + flags + store + level);
     }
   }
 }
 
 TEST(Classify, CountsWhatHasNoPlace) {
-  EXPECT_EQ(counters(kLoad | kL3 | SNOOP(HITM), 0), "loads no_address load_no_address");
-  EXPECT_EQ(counters(kStore | kHit | LVL(L1), 0), "stores no_address store_no_address");
+  EXPECT_EQ(counters(kLoadBit | kL3 | SNOOP(HITM), 0), "loads no_address load_no_address");
+  EXPECT_EQ(counters(kStoreBit | kHit | LVL(L1), 0), "stores no_address store_no_address");
   EXPECT_EQ(counters(PERF_MEM_S(OP, PFETCH) | kL3), "unparsable");
   EXPECT_EQ(counters(0, 0), "unparsable no_address");
-  EXPECT_EQ(counters(kStore | NUM(ANY_CACHE)), "stores store_any_cache");
-  EXPECT_EQ(counters(kStore | LVL(NA) | NUM(ANY_CACHE)), "stores store_any_cache");
-  EXPECT_EQ(counters(kLoad | kStore | PERF_MEM_S(LOCK, LOCKED)),
+  EXPECT_EQ(counters(kStoreBit | NUM(ANY_CACHE)), "stores store_any_cache");
+  EXPECT_EQ(counters(kStoreBit | LVL(NA) | NUM(ANY_CACHE)), "stores store_any_cache");
+  EXPECT_EQ(counters(kLoadBit | kStoreBit | PERF_MEM_S(LOCK, LOCKED)),
             "loads stores locked load_no_level store_no_level");
 }
 
@@ -268,8 +269,8 @@ TEST(Classify, PutsEachAccessInExactlyOnePlace) {
     for (const uint64_t address : {0, 1}) {
       const uint64_t found = lw_classify(word, address);
       const auto count = [&](uint64_t bits) { return std::popcount(found & bits); };
-      ASSERT_EQ(count(kLoadPlaces), (word & kLoad) != 0) << std::hex << word;
-      ASSERT_EQ(count(kStorePlaces), (word & kStore) != 0) << std::hex << word;
+      ASSERT_EQ(count(kLoadPlaces), (word & kLoadBit) != 0) << std::hex << word;
+      ASSERT_EQ(count(kStorePlaces), (word & kStoreBit) != 0) << std::hex << word;
       ASSERT_EQ(count(LW_BIT(SHARED) | LW_BIT(EXCLUSIVE)),
                 count(LW_BIT(LOCAL_DRAM) | LW_BIT(REMOTE_DRAM)));
       ASSERT_LT(lw_class_level(found), LW_LEVEL_COUNT);
