@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 #include "process/cgroup_path.h"
 #include "sys/files.h"
@@ -28,8 +30,11 @@ std::optional<Containers::InPod> read_link(const std::filesystem::path& link) {
   const std::vector<std::string> parts =
       absl::StrSplit(folder.parent_path().filename().string(), '_');
   if (parts.size() != 3) return std::nullopt;
-  Containers::InPod found{
-      .uid = parts[2], .pod_namespace = parts[0], .pod = parts[1], .container = folder.filename()};
+  Containers::InPod found{.link = link.filename(),
+                          .uid = parts[2],
+                          .pod_namespace = parts[0],
+                          .pod = parts[1],
+                          .container = folder.filename()};
   const std::string start =
       fmt::format("{}_{}_{}-", found.pod, found.pod_namespace, found.container);
   if (const std::string name = link.stem(); name.starts_with(start))
@@ -54,9 +59,16 @@ const std::vector<Containers::InPod>& Containers::in_pods() {
   // The times of files are coarse, so a recent change may not be the last with its time.
   if (::stat(directory.c_str(), &status) == 0 && status.st_ctime + 1 < listed_) return in_pods_;
   listed_ = std::time(nullptr);
-  in_pods_.clear();
+  // A link's name has its container's id, so what it leads to does not change.
+  std::vector<InPod> known = std::exchange(in_pods_, {});
+  auto next = known.begin();
   for (const std::string& name : list_directory(directory)) {
-    if (auto found = read_link(directory / name)) in_pods_.push_back(std::move(*found));
+    next = std::ranges::lower_bound(next, known.end(), name, {}, &InPod::link);
+    if (next != known.end() && next->link == name) {
+      in_pods_.push_back(std::move(*next++));
+    } else if (auto found = read_link(directory / name)) {
+      in_pods_.push_back(std::move(*found));
+    }
   }
   return in_pods_;
 }

@@ -13,7 +13,8 @@ class Containers {
  public:
   // A container of a pod, as the kubelet's link to its log tells.
   struct InPod {
-    std::string id;  // cut short in a very long name
+    std::string link;  // its name
+    std::string id;    // cut short in a very long name
     std::string uid;
     std::string pod_namespace;
     std::string pod;
@@ -38,7 +39,7 @@ class Containers {
   [[nodiscard]] std::string podman_name(const std::string& id) const;
 
   std::string host_;
-  std::vector<InPod> in_pods_;
+  std::vector<InPod> in_pods_;  // by link
   std::time_t listed_ = 0;
   bool lacks_links_ = false;
 };
