@@ -45,14 +45,15 @@ static __always_inline void read_data(struct bpf_perf_event_data* ctx,
                                       struct lw_sample* sample) {
   struct perf_sample_data___5_10* old = (void*)data;
   const int is_old = !bpf_core_field_exists(data->weight.full);
+  const int has_flags = bpf_core_field_exists(data->sample_flags);
+  __u64 last = is_old ? OFFSET(old, weight) : OFFSET(data, weight.full);
+  last = LARGER(last, OFFSET(data, data_src.val));
+  if (has_flags) last = LARGER(last, OFFSET(data, sample_flags));
   __u64 start[16];
-  const __u64 weight_offset = is_old ? OFFSET(old, weight) : OFFSET(data, weight.full);
-  COPY_START(start, data, LARGER(weight_offset, OFFSET(data, data_src.val)));
+  COPY_START(start, data, last);
 
   // A field without its flag is stack garbage. Kernels that have no flags clear the fields.
-  __u64 filled = ~0ULL;
-  if (bpf_core_field_exists(data->sample_flags)) filled = WORD(start, data, sample_flags);
-
+  const __u64 filled = has_flags ? WORD(start, data, sample_flags) : ~0ULL;
   __u64 data_src = LW_SRC_OP_NA;
   if (filled & PERF_SAMPLE_DATA_SRC) data_src = WORD(start, data, data_src.val);
   sample->data_src = (data_src & ~event->implied_mask) | event->implied_bits;
