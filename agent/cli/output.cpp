@@ -5,14 +5,32 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <tuple>
 
 #include "cli/input.h"
 #include "exporters/html.h"
 #include "exporters/json.h"
 #include "exporters/text.h"
 #include "exporters/untrusted.h"
+#include "sys/spelling.h"
 
 namespace lw::cli {
+namespace {
+
+// A new file goes to whoever typed sudo, if they could have made it themselves.
+void hand_to_sudoer(const Fd& file, const std::string& path) {
+  const auto id = [](const char* name) { return parse_number(std::getenv(name) ?: ""); };
+  const auto user = id("SUDO_UID");
+  struct stat folder{};
+  if (!user || ::stat((std::filesystem::path(path).parent_path() / ".").c_str(), &folder) != 0)
+    return;
+  if (folder.st_uid != *user && !(folder.st_mode & S_IWOTH)) return;
+  std::ignore = ::fchown(file.get(), *user, id("SUDO_GID").value_or(-1));
+}
+
+}  // namespace
 
 void tell(std::string_view text) {
   (void)write_all(STDERR_FILENO, fmt::format("linewatch: {}\n", harmless(text)));
@@ -31,6 +49,7 @@ Result<Output> Output::open(const Arguments& arguments) {
   const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
   output.file_ = Fd(::open(output.path_.c_str(), flags | O_EXCL, 0600));
   output.remove_ = bool(output.file_);
+  if (output.file_) hand_to_sudoer(output.file_, output.path_);
   if (!output.file_) output.file_ = Fd(::open(output.path_.c_str(), flags, 0600));
   if (output.file_) return output;
   Error error = system_error("cannot write " + output.path_);

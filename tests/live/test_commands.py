@@ -1,6 +1,7 @@
 """How `run` and `top` start, select, end and report."""
 
 import json
+import os
 import signal
 import stat
 import subprocess
@@ -56,6 +57,15 @@ def test_a_report_file_is_private_and_a_failure_keeps_the_old_one(tmp_path):
     old = path.read_text()
     assert harness.linewatch("run", "-o", path, "--", "no-such-command").returncode == 1
     assert path.read_text() == old != ""
+
+
+@pytest.mark.parametrize("folders_owner, files_owner", [(1234, 1234), (0, 0)])
+def test_under_sudo_a_new_report_goes_to_the_user_in_their_own_folder(tmp_path, folders_owner, files_owner):
+    os.chown(tmp_path, folders_owner, 0)
+    command = ["env", "SUDO_UID=1234", "SUDO_GID=1234", harness.LINEWATCH, "run", "-o", "report", "--", "true"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    status = (tmp_path / "report").stat()
+    assert (status.st_uid, stat.S_IMODE(status.st_mode)) == (files_owner, 0o600)
 
 
 def test_the_text_leads_with_the_answer_and_fits_100_columns():
