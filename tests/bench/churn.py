@@ -128,12 +128,16 @@ def soak(_: float) -> bool:
                 watch.scrape()
                 time.sleep(0.25)
 
-    def growth(values: list[float] | list[int]) -> float:
-        """From the median of the second quarter to that of the last."""
-        size = len(values) // 4
-        return sorted(values[-size:])[size // 2] - sorted(values[size : 2 * size])[size // 2]
+    def medians(values: list[float] | list[int], parts: int) -> list[float]:
+        size = len(values) // parts
+        return [sorted(values[i * size : (i + 1) * size])[size // 2] for i in range(parts)]
 
-    interval.show("the median of memory, in MB", f"{sorted(watch.megabytes)[len(watch.megabytes) // 2]:.1f}")
+    def growth(values: list[float] | list[int]) -> float:
+        """From the second quarter to the last."""
+        _, second, _, last = medians(values, 4)
+        return last - second
+
+    interval.show("MB, every three minutes", " ".join(f"{each:.1f}" for each in medians(watch.megabytes, 10)))
     return all(
         [
             watch.is_sound(),
