@@ -161,7 +161,7 @@ void Tracker::map(Process& process, const MappedRange& range) {
     mappings_made_ += process.space->size();
   }
   ++mappings_made_;
-  process.space->map(std::move(mapping));
+  process.space->map(mapping);
 }
 
 FileRef Tracker::file_of(int pid, const MappedRange& range) {
