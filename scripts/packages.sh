@@ -2,7 +2,7 @@
 # Sourced by the other scripts: the Debian packages and the builds that they share.
 
 as_root() {
-  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo --preserve-env env "PATH=$PATH" "$@"; fi
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo --preserve-env env "PATH=$PATH:/usr/sbin" "$@"; fi
 }
 
 # install_packages LIST...: installs what is missing of scripts/packages/LIST.txt.
