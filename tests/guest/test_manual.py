@@ -4,10 +4,11 @@ import re
 import subprocess
 
 import harness
+import pytest
 from guest.lab.cgroups import MOUNTS, new_cgroup
 from guest.lab.machine import PATIENCE_SECONDS
 from guest.lab.product import serve
-from guest.lab.profiles import on
+from guest.lab.profiles import KERNELS, on
 from pods import Pod
 from recordings.scenes import fight
 from recordings.writer import Recording
@@ -53,6 +54,7 @@ def follow(guest, example):
     job.output()
 
 
+@pytest.mark.skipif(not KERNELS, reason="it takes three minutes; LINEWATCH_GUEST_KERNELS=6.12 runs it")
 @on("skylake")
 def test_the_examples_work(guest):
     # doctor has tests of its own, on a PMU that samples its loop.
