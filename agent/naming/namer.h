@@ -44,6 +44,10 @@ struct NamerLimits {
   std::chrono::milliseconds cpu_time{30'000};
   std::chrono::milliseconds wall_time{300'000};
   std::chrono::milliseconds idle_time{5'000};  // after which the child exits
+  // It unloads no file, so one that is never idle is replaced. It first lives for this long, and
+  // for so many times its CPU time, which its successor may have to spend again.
+  std::chrono::milliseconds life_time{60'000};
+  int payback = 200;
 };
 
 // Names code and data on a thread of its own, which has a confined child process parse the files.

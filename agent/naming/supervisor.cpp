@@ -93,6 +93,10 @@ Names Supervisor::look_up(const Question& question) {
   std::erase_if(strikes_, [&](const auto& entry) {
     return Clock::now() - entry.second.last > kStrikeLife || strikes_.size() > kMaxStruckFiles;
   });
+  const auto age = Clock::now() - born_;
+  if (child_ && age > limits_.life_time && age > limits_.payback * child_->cpu_time()) {
+    child_.reset();
+  }
   const std::vector<FileRef> files = files_of(question);
   const std::string request = encode(request_for(question, files));
   for (int tries = 0; tries < kMaxAttempts && !stopping_; ++tries) {
@@ -127,6 +131,7 @@ Result<> Supervisor::start_child() {
   std::string problem = started ? "it did not answer" : started.error().message;
   if (started) {
     child_ = std::move(*started);
+    born_ = Clock::now();
     Attempt greeting{.deadline = Clock::now() + kStartPause, .cpu_deadline = kStartPause};
     if (const auto note = next_note(greeting)) problem = tamed(note->text);
   }

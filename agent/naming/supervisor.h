@@ -48,6 +48,7 @@ class Supervisor {
   const NamerLimits limits_;
   const std::atomic<bool>& stopping_;
   std::unique_ptr<ChildProcess> child_;
+  Clock::time_point born_;
   std::map<FileKey, Strikes> strikes_;
   Error start_failure_;
   Clock::time_point next_start_;

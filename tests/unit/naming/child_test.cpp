@@ -101,6 +101,18 @@ TEST_F(Child, GivesUpWhenItsTimeIsSpent) {
   EXPECT_THAT(names.hints, Contains(HasSubstr("Some names are missing")));
 }
 
+TEST_F(Child, IsReplacedOnceItHasPaidBackAlthoughNeverIdle) {
+  const auto is_replaced = [&](int payback) {
+    Namer namer({}, {.idle_time = 1h, .life_time = 0ms, .payback = payback});
+    EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
+    const int first = naming_child();
+    EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
+    return naming_child() != first;
+  };
+  EXPECT_TRUE(is_replaced(0));
+  EXPECT_FALSE(is_replaced(1'000'000));
+}
+
 TEST_F(Child, ExitsWhenIdleAndWithTheNamer) {
   const auto ends = [] {
     for (int tries = 0; tries < 1000 && naming_child() != 0; ++tries) {
