@@ -102,6 +102,7 @@ def test_top_ends_with_its_process_and_sees_no_other():
     ):
         report = harness.report("top", "--standalone", "--duration", 50, "--sort", "pid", "-p", chosen.pid)
     assert report["totals"]["samples"] > 0 and report["seconds"] < 30
+    assert pids_of(report) <= {chosen.pid}
     assert [group["pid"] for group in report["groupings"][0]["groups"]] == [chosen.pid]
 
 

@@ -16,17 +16,22 @@ def filtered(text):
     return report
 
 
+def sampled_data(report):
+    return {a["data"] for line in report["lines"] for a in line["accesses"] if a["samples"]}
+
+
 @pytest.mark.parametrize(
-    ("text", "function"),
+    ("text", "data", "function"),
     [
-        ("symbol == next_order", "take_orders"),
-        ("symbol != next_order, MEM_LOCK == Locked, comm == two_glob*", "open_sessions"),
+        ("symbol == next_order", {"next_order"}, "take_orders"),
+        ("symbol != next_order, MEM_LOCK == Locked, comm == two_glob*", {"next_session"}, "open_sessions"),
     ],
 )
-def test_a_symbol_selects_its_bytes_and_not_its_neighbour(text, function):
+def test_a_symbol_selects_its_bytes_and_not_its_neighbour(text, data, function):
     report = filtered(text)
     assert report["totals"]["samples"] > 20 and report["accounting"]["filtered"] > 20
     assert report["accounting"]["lost"]["symbol_unknown"] == 0
+    assert sampled_data(report) <= data
     assert [group["function"] for group in report["groupings"][0]["groups"]] == [function]
     assert report["totals"]["locked"] == report["totals"]["samples"]
 
