@@ -32,7 +32,8 @@ Result<Fd> EventSet::open_trace(const pmu::Event& event, int number, Cpu& cpu, T
 }
 
 // The driver hands records over only when it stops, or has a page of them. A full buffer leaves
-// the event disabled, which the same two calls mend.
+// the event disabled, which the same two calls mend. The driver looks for room as it starts and
+// not again, so a crowded buffer is emptied first.
 std::vector<EventSet::Traced> EventSet::drain_traces() {
   std::vector<Traced> traces;
   for (auto& [number, cpu] : cpus_) {
@@ -44,10 +45,11 @@ std::vector<EventSet::Traced> EventSet::drain_traces() {
     };
     const Time flushed = Clock::now();
     turn(PERF_EVENT_IOC_DISABLE);
-    turn(PERF_EVENT_IOC_ENABLE);
+    const bool crowded = cpu.trace->is_half_full();
+    if (!crowded) turn(PERF_EVENT_IOC_ENABLE);
     const uint64_t period = settings_.events[cpu.counters[0].event].attr.sample_period;
     traces.push_back({number, period, cpu.trace->drain(flushed)});
-    if (traces.back().haul.overflows) turn(PERF_EVENT_IOC_ENABLE);
+    if (crowded || traces.back().haul.overflows) turn(PERF_EVENT_IOC_ENABLE);
   }
   return traces;
 }

@@ -32,6 +32,11 @@ void TraceBuffer::decode_until(uint64_t end, Haul& haul) {
   }
 }
 
+bool TraceBuffer::is_half_full() {
+  perf_event_mmap_page& control = ring_.control();
+  return std::atomic_ref(control.aux_head).load() - position_ >= control.aux_size / 2;
+}
+
 TraceBuffer::Haul TraceBuffer::drain(Time flushed) {
   Haul haul{.schedule = std::move(recent_)};
   perf_event_mmap_page& control = ring_.control();

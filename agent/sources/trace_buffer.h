@@ -26,6 +26,7 @@ class TraceBuffer {
   // Both sizes are powers of two, and at least two pages.
   static Result<TraceBuffer> map(const Fd& event, size_t ring_bytes, size_t trace_bytes);
 
+  [[nodiscard]] bool is_half_full();
   // What the driver has handed over since the last call, which is all from before `flushed`.
   Haul drain(Time flushed);
 

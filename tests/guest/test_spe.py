@@ -105,10 +105,14 @@ def test_serve_tells_workloads_apart(guest, names_threads):
 def test_sampling_goes_on_after_a_full_buffer(guest):
     flood, later = [row(L1, 5000)], [row(DRAM, 300)]
     with top(guest, "-a") as report:
-        guest.run("killall -STOP linewatch")
-        fitted = play(guest, flood, per_nmi=32)
-        guest.run("killall -CONT linewatch")
-        assert play(guest, later, await_=1) == total(later)
+        fitted = 0
+        while not fitted:  # The stop may catch the agent with the event turned off for a flush.
+            guest.run("killall -CONT linewatch; sleep 0.2; killall -STOP linewatch")
+            fitted = play(guest, flood, per_nmi=32)
+        # It plays as soon as the event is on again, so there must be room by then.
+        waiting = guest.start(player(guest, later, await_=1))
+        guest.run("sleep 0.5; killall -CONT linewatch")
+        assert said(waiting.output(), "taken") == total(later)
     assert 1000 < fitted < total(flood)
     assert nonzero(report["totals"]) == counters([row(L1, fitted), *later])
     assert report["accounting"]["throttles"] == 1
