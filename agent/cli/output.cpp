@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -30,6 +32,13 @@ void hand_to_sudoer(const Fd& file, const std::string& path) {
   std::ignore = ::fchown(file.get(), *user, id("SUDO_GID").value_or(-1));
 }
 
+// Whether the path stands for a descriptor, as /dev/stderr does.
+bool is_redirection(const std::string& path) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
+  const Fd place(int(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  return !place && errno == ELOOP;
+}
+
 }  // namespace
 
 void tell(std::string_view text) {
@@ -46,7 +55,8 @@ Result<Output> Output::open(const Arguments& arguments) {
   if (arguments.output.value_or("-") == "-") return output;
 
   output.path_ = *arguments.output;
-  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+  output.appends_ = is_redirection(output.path_);
+  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (output.appends_ ? O_APPEND : 0);
   output.file_ = Fd(::open(output.path_.c_str(), flags | O_EXCL, 0600));
   output.remove_ = bool(output.file_);
   if (output.file_) hand_to_sudoer(output.file_, output.path_);
@@ -61,19 +71,15 @@ Output::~Output() {
   if (file_ && remove_) ::unlink(path_.c_str());
 }
 
-Result<> Output::replace_content(std::string_view text) {
+Result<> Output::write_file(std::string_view text) {
   struct stat status{};
-  const bool regular = ::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
+  const bool regular = !appends_ && ::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
   // On a full disk this fails while the old content is still whole.
   if (regular && ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, off_t(text.size())) != 0 &&
       (errno == ENOSPC || errno == EDQUOT)) {
     return system_error("cannot write");
   }
-  // A report has addresses. What lies behind /dev/stderr and the like is not ours to change.
-  if (regular && !path_.starts_with("/dev/std") && !path_.starts_with("/dev/fd/") &&
-      !path_.starts_with("/proc/")) {
-    ::fchmod(file_.get(), status.st_mode & 0700);
-  }
+  if (regular) ::fchmod(file_.get(), status.st_mode & 0700);  // a report has addresses
   LW_TRY(write_all(file_.get(), text));
   if (regular && ::ftruncate(file_.get(), off_t(text.size())) != 0) {
     return system_error("cannot write");
@@ -91,7 +97,7 @@ Result<> Output::write(const snapshot::Snapshot& snapshot) {
   const std::string text = render(snapshot, comparison ? &*comparison : nullptr);
 
   std::signal(SIGPIPE, SIG_IGN);  // only now, since a command that we run would inherit it
-  const Result<> written = file_ ? replace_content(text) : write_all(STDOUT_FILENO, text);
+  const Result<> written = file_ ? write_file(text) : write_all(STDOUT_FILENO, text);
   if (written) return {};
   Error error = system_error("cannot write the report to " + (file_ ? path_ : "standard output"),
                              written.error().code);

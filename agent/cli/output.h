@@ -28,13 +28,14 @@ class Output {
 
  private:
   Output() = default;
-  Result<> replace_content(std::string_view text);
+  Result<> write_file(std::string_view text);
 
   std::string format_;
   std::optional<snapshot::Snapshot> baseline_;
   std::string path_;
   Fd file_;
-  bool remove_ = false;  // we made the file, and it is still empty
+  bool appends_ = false;  // the file is a redirection, so its content and mode are not ours
+  bool remove_ = false;   // we made the file, and it is still empty
 };
 
 }  // namespace lw::cli

@@ -59,6 +59,19 @@ def test_a_report_file_is_private_and_a_failure_keeps_the_old_one(tmp_path):
     assert path.read_text() == old != ""
 
 
+@pytest.mark.parametrize("path", ["/dev/stderr", "/dev/fd/2", "link"])
+def test_a_report_is_added_to_a_redirection(tmp_path, path):
+    (tmp_path / "link").symlink_to("/proc/self/fd/2")
+    (log := tmp_path / "log").write_text("earlier\n")
+    log.chmod(0o644)
+    with log.open("a") as stderr:
+        command = [harness.LINEWATCH, "run", "--format", "json", "-o", path, "--", "true"]
+        subprocess.run(command, cwd=tmp_path, stderr=stderr, check=True)
+    earlier, report = log.read_text().split("\n", 1)
+    assert (earlier, json.loads(report)["schema"]) == ("earlier", 1)
+    assert stat.S_IMODE(log.stat().st_mode) == 0o644
+
+
 @pytest.mark.parametrize("folders_owner, files_owner", [(1234, 1234), (0, 0)])
 def test_under_sudo_a_new_report_goes_to_the_user_in_their_own_folder(tmp_path, folders_owner, files_owner):
     os.chown(tmp_path, folders_owner, 0)
