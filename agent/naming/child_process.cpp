@@ -13,6 +13,7 @@
 #include <ctime>
 
 #include "naming/wire.h"
+#include "sys/usage.h"
 #include "sys/waiter.h"
 
 namespace lw::naming {
@@ -101,6 +102,10 @@ std::chrono::nanoseconds ChildProcess::cpu_time() const {
   timespec used{};
   if (::clock_getcpuclockid(pid_, &clock) == 0) ::clock_gettime(clock, &used);
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+uint64_t ChildProcess::resident_bytes() const {
+  return lw::resident_bytes(std::to_string(pid_));
 }
 
 }  // namespace lw::naming

@@ -28,6 +28,7 @@ class ChildProcess {
   // Whether a packet, or the child's end, can be read within `patience`.
   [[nodiscard]] bool readable(std::chrono::milliseconds patience) const;
   [[nodiscard]] std::chrono::nanoseconds cpu_time() const;
+  [[nodiscard]] uint64_t resident_bytes() const;
 
  private:
   ChildProcess(pid_t pid, Fd socket);

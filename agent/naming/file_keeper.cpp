@@ -24,7 +24,7 @@ constexpr size_t kMaxRemembered = 4096;
 std::vector<FileRef> files_of(const Question& question) {
   std::vector<FileRef> files;
   const auto add = [&](const FileRef& file) {
-    if (file && std::ranges::find(files, file) == files.end()) files.push_back(file);
+    if (file && file->path != kVdso && !std::ranges::contains(files, file)) files.push_back(file);
   };
   add(question.code.file);
   if (question.data.region == Region::image) add(question.data.file);

@@ -133,9 +133,8 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
     std::set<std::shared_ptr<const void>> recent;
     for (bool idle = true; !stopping_;) {
       const JobRef job = take(to_look_up_, idle ? std::chrono::hours(1) : limits_.idle_time);
-      idle = !job;
-      if (idle) {
-        supervisor.dismiss_child();
+      idle = !job && supervisor.rest();
+      if (!job) {
         recent.clear();
         const std::lock_guard lock(mutex_);
         answers_.clear();

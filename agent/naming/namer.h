@@ -43,11 +43,13 @@ struct NamerLimits {
   // For one question. The child has a low priority, so on a busy machine it waits a lot.
   std::chrono::milliseconds cpu_time{30'000};
   std::chrono::milliseconds wall_time{300'000};
-  std::chrono::milliseconds idle_time{5'000};  // after which the child exits
-  // It unloads no file, so one that is never idle is replaced. It first lives for this long, and
-  // for so many times its CPU time, which its successor may have to spend again.
+  // The child unloads no file, so it is replaced. It first lives for this long, and for so many
+  // times its CPU time, which its successor may have to spend again.
   std::chrono::milliseconds life_time{60'000};
   int payback = 200;
+  // It exits once idle for so long, unless it is small and the last one was soon missed.
+  std::chrono::milliseconds idle_time{5'000};
+  uint64_t small_bytes = 24 << 20;  // resident
 };
 
 // Names code and data on a thread of its own, which has a confined child process parse the files.

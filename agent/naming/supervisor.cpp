@@ -97,6 +97,8 @@ Names Supervisor::look_up(const Question& question) {
   if (child_ && age > limits_.life_time && age > limits_.payback * child_->cpu_time()) {
     child_.reset();
   }
+  const auto before = std::exchange(last_asked_, Clock::now());
+  if (!child_) was_missed_ = before && *last_asked_ - *before < limits_.life_time;
   const std::vector<FileRef> files = files_of(question);
   const std::string request = encode(request_for(question, files));
   for (int tries = 0; tries < kMaxAttempts && !stopping_; ++tries) {
@@ -122,6 +124,14 @@ Names Supervisor::look_up(const Question& question) {
     }
   }
   return unnamed("the naming process failed");
+}
+
+// Starting a child costs more than most questions do, and those may trickle in for hours.
+bool Supervisor::rest() {
+  const bool stays = child_ && was_missed_ && Clock::now() - born_ < limits_.life_time &&
+                     child_->resident_bytes() <= limits_.small_bytes;
+  if (!stays) child_.reset();
+  return !stays;
 }
 
 Result<> Supervisor::start_child() {

@@ -25,7 +25,8 @@ class Supervisor {
       : files_(files), limits_(limits), stopping_(stopping) {}
 
   Names look_up(const Question& question);
-  void dismiss_child() { child_.reset(); }
+  // For when no question has come for a while. Returns whether the child is gone.
+  bool rest();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -49,6 +50,8 @@ class Supervisor {
   const std::atomic<bool>& stopping_;
   std::unique_ptr<ChildProcess> child_;
   Clock::time_point born_;
+  std::optional<Clock::time_point> last_asked_;
+  bool was_missed_ = false;
   std::map<FileKey, Strikes> strikes_;
   Error start_failure_;
   Clock::time_point next_start_;

@@ -30,8 +30,8 @@ Duration process_cpu_time() {
          1us * (children.ru_utime.tv_usec + children.ru_stime.tv_usec);
 }
 
-uint64_t resident_bytes() {
-  const std::string status = read_value("/proc/self/status").value_or("");
+uint64_t resident_bytes(const std::string& pid) {
+  const std::string status = read_value("/proc/" + pid + "/status").value_or("");
   return std::strtoull(keyed_value(status, "VmRSS").value_or("").c_str(), nullptr, 10) << 10;
 }
 

@@ -103,7 +103,7 @@ TEST_F(Child, GivesUpWhenItsTimeIsSpent) {
 
 TEST_F(Child, IsReplacedOnceItHasPaidBackAlthoughNeverIdle) {
   const auto is_replaced = [&](int payback) {
-    Namer namer({}, {.idle_time = 1h, .life_time = 0ms, .payback = payback});
+    Namer namer({}, {.life_time = 0ms, .payback = payback, .idle_time = 1h});
     EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
     const int first = naming_child();
     EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
@@ -113,18 +113,33 @@ TEST_F(Child, IsReplacedOnceItHasPaidBackAlthoughNeverIdle) {
   EXPECT_FALSE(is_replaced(1'000'000));
 }
 
-TEST_F(Child, ExitsWhenIdleAndWithTheNamer) {
-  const auto ends = [] {
-    for (int tries = 0; tries < 1000 && naming_child() != 0; ++tries) {
-      std::this_thread::sleep_for(10ms);
-    }
-    return naming_child() == 0;
+bool child_ends(int tries = 1000) {
+  while (tries-- > 0 && naming_child() != 0) std::this_thread::sleep_for(10ms);
+  return naming_child() == 0;
+}
+
+TEST_F(Child, OutstaysIdlenessOnlyIfSmallAndMissedBefore) {
+  const auto second_ends = [&](NamerLimits limits, int tries) {
+    limits.idle_time = 10ms;
+    Namer namer({}, limits);
+    EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
+    EXPECT_TRUE(child_ends());
+    Question next = question;
+    next.code_only = true;  // which no earlier answer serves
+    namer.ask(next).wait();
+    return child_ends(tries);
   };
+  EXPECT_FALSE(second_ends({.small_bytes = UINT64_MAX}, 20));
+  EXPECT_TRUE(second_ends({.small_bytes = 1 << 20}, 1000));
+  EXPECT_TRUE(second_ends({.life_time = 1s, .small_bytes = UINT64_MAX}, 1000));
+}
+
+TEST_F(Child, ExitsWhenIdleAndWithTheNamer) {
   Namer idle({}, {.idle_time = 50ms});
   EXPECT_EQ(idle.ask(question).get().data.text, "origin.lock");
-  EXPECT_TRUE(ends());
+  EXPECT_TRUE(child_ends());
   EXPECT_EQ(Namer({}, {.idle_time = 1h}).ask(question).get().data.text, "origin.lock");
-  EXPECT_TRUE(ends());
+  EXPECT_TRUE(child_ends());
 }
 
 }  // namespace
