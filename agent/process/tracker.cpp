@@ -43,6 +43,11 @@ void name_thread(Process& process, int tid, std::string name) {
   process.threads[tid] = {.name = std::move(name)};
 }
 
+bool has_no_known_thread(const Process& process) {
+  return std::ranges::all_of(process.threads,
+                             [](const auto& thread) { return thread.second.exited; });
+}
+
 void end(Process& process) {
   process.ended = true;
   process.space.reset();
@@ -132,8 +137,7 @@ bool Tracker::replay(const TaskChange& change) {
   if (change.kind == TaskChange::exit && change.tid == change.pid) exited_.push_back(before);
   if (exited_.size() > kExitsRemembered) {
     Process& process = *exited_.front();
-    const auto has_exited = [](const auto& thread) { return thread.second.exited; };
-    if (std::ranges::all_of(process.threads, has_exited)) end(process);
+    if (has_no_known_thread(process)) end(process);
     exited_.pop_front();
   }
   if (mappings_made_ < kMaxRecordedMappings / 4) return true;
@@ -255,9 +259,11 @@ void Tracker::sweep() {
   absl::erase_if(processes_, [&](const auto& entry) {
     Process& process = *entry.second;
     const bool idle = ++process.idle_sweeps > kIdleSweeps;
-    const bool unused = idle && entry.second.use_count() == 1;
     // One sweep's grace, for the samples that it took on its way out.
-    const bool suspect = idle || (process.leader_exited && process.idle_sweeps > 1);
+    const bool leaving = process.leader_exited && process.idle_sweeps > 1;
+    const bool unused = (idle && entry.second.use_count() == 1) ||
+                        (leaving && !process.selected && has_no_known_thread(process));
+    const bool suspect = idle || leaving;
     const bool gone =
         unused ||
         (suspect && ::access(fmt::format("{}/{}", proc_, process.pid).c_str(), F_OK) != 0);

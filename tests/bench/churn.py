@@ -33,6 +33,7 @@ class Watch:
     seconds: list[float] = field(default_factory=list)
     series: list[int] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
+    childless: list[float] = field(default_factory=list)  # the agent's resident megabytes alone
     descriptors: list[int] = field(default_factory=list)
     workloads: set[str] = field(default_factory=set)
     backwards: int = 0
@@ -54,6 +55,7 @@ class Watch:
         self.series.append(len(metrics.series))
         self.workloads |= {s.labels["workload"] for s in metrics.select("linewatch_samples_total")}
         self.megabytes.append(sum(memory.held_megabytes(self.agent, self.own, metrics)))
+        self.childless.append(memory.resident_bytes(self.agent.process.pid, ("Rss",)) / 1e6)
         self.descriptors.append(len(os.listdir(f"/proc/{self.agent.process.pid}/fd")))
 
     def is_sound(self) -> bool:
@@ -137,7 +139,8 @@ def soak(_: float) -> bool:
         _, second, _, last = medians(values, 4)
         return last - second
 
-    interval.show("MB, every three minutes", " ".join(f"{each:.1f}" for each in medians(watch.megabytes, 10)))
+    for title, values in ("MB, every three minutes", watch.megabytes), ("  the agent's process", watch.childless):
+        interval.show(title, " ".join(f"{each:.1f}" for each in medians(values, 10)))
     return all(
         [
             watch.is_sound(),

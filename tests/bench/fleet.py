@@ -8,6 +8,9 @@ the highest rate that the agent chose.
 
 import mmap
 import os
+import statistics
+import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +22,11 @@ from workloads.answers import HERE, Build
 
 CPUS = len(os.sched_getaffinity(0))
 WINDOWS = 10
-COMPILE = f"xargs -n1 -P{CPUS} gcc -O1 -D_GNU_SOURCE -c -o /dev/null"
+BUILD = f"ls {HERE}/*.c | xargs -n1 -P{CPUS} gcc -O1 -D_GNU_SOURCE -c -o /dev/null"
 LOADS = {
     "idle": ["sleep", "3600"],
     "a contended loop": Build("server", "gcc-O2").command(3600),
-    "a parallel build": ["sh", "-c", f"while :; do ls {HERE}/*.c | {COMPILE}; done"],
+    "a parallel build": ["sh", "-c", f"while :; do {BUILD}; done"],
     "a JVM": Build("java_tickets", "java").command(3600),
     "500 threads": harness.argv(loads.SPINNER.with_name("crowd"), 3600),
 }
@@ -45,29 +48,45 @@ class Prices:
         return interrupts + self.record.times(records)
 
 
-def price_of_a_record() -> Interval:
-    """Of the dearest kind, a file's mapping. This process takes turns in two cgroups."""
-    count = 1000
+def anonymous_share() -> float:
+    """Of the build's records. They are cheaper, since they have no path."""
+    with tempfile.TemporaryDirectory() as directory:
+        data = f"{directory}/perf.data"
+        subprocess.run(["perf", "record", "-qNd", "-e", "dummy", "-o", data, "sh", "-c", BUILD], check=True)
+        show = ["perf", "script", "-i", data, "--show-mmap-events", "--show-task-events"]
+        records = subprocess.check_output(show, text=True).splitlines()
+    return sum(line.endswith(("//anon", "[heap]", "[stack]")) for line in records) / len(records)
 
-    def seconds_in(cgroup: Path) -> float:
-        (cgroup / "cgroup.procs").write_text("0")
-        time.sleep(0.06)  # for the agent to empty its ring
+
+def price_of_a_record() -> Interval:
+    """This process maps memory with an agent, and with none. A twin that is merely not watched
+    would pay too: the kernel spells out each path before it asks who wants it."""
+    count, anonymous = 300, anonymous_share()
+
+    def seconds_to_map(descriptor: int) -> float:
+        time.sleep(0.03)  # for the agent to empty its ring
         start = time.thread_time()
         for _ in range(count):
-            mmap.mmap(file.fileno(), 1, prot=mmap.PROT_READ).close()
-        return time.thread_time() - start
+            mmap.mmap(descriptor, 1, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ).close()
+        return (time.thread_time() - start) / count
 
-    home = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
-    with (
-        open(__file__, "rb") as file,
-        harness.own_cgroup() as watched,
-        harness.own_cgroup() as twin,
-        harness.serve("--cgroup", watched),
-    ):
+    def seconds() -> float:
+        (watched / "cgroup.procs").write_text("0")
         try:
-            return interval.of_mean((seconds_in(watched) - seconds_in(twin)) / count / CPUS for _ in range(200))
+            return statistics.median(
+                anonymous * seconds_to_map(-1) + (1 - anonymous) * seconds_to_map(file.fileno()) for _ in range(5)
+            )
         finally:
             (harness.cgroup2_mount() / home / "cgroup.procs").write_text("0")
+
+    def difference() -> float:
+        with harness.serve("--cgroup", watched):
+            with_agent = seconds()
+        return with_agent - seconds()
+
+    home = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
+    with open(__file__, "rb") as file, harness.own_cgroup() as watched:
+        return interval.of_mean(difference() / CPUS for _ in range(40))
 
 
 def measure_load(name: str, prices: Prices, seconds: float) -> bool:
