@@ -30,7 +30,7 @@ LOADS = {
     "a JVM": Build("java_tickets", "java").command(3600),
     "500 threads": harness.argv(loads.SPINNER.with_name("crowd"), 3600),
 }
-COUNTS = serve.TRAPS, "linewatch_process_records_total"
+COUNTS = "linewatch_watchpoint_traps_total", "linewatch_process_records_total"
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,25 @@ class Prices:
     """As parts of the machine."""
 
     quiet: serve.Cost
-    contended: serve.Cost
-    record: Interval  # for one a second
+    trap: Interval  # for one a second
+    record: Interval
 
     def of(self, hertz: float, traps: float, records: float) -> Interval:
         """From their rates."""
-        part = traps / self.contended.traps
-        interrupts = self.quiet.interrupts.times(hertz / self.quiet.hertz - part) + self.contended.interrupts.times(part)
-        return interrupts + self.record.times(records)
+        ticks = self.quiet.interrupts.times(hertz / self.quiet.hertz)
+        return ticks + self.trap.times(traps) + self.record.times(records)
+
+
+def price_of_a_trap() -> Interval:
+    """With its part of opening, arming and closing the burst."""
+    output = subprocess.check_output(harness.argv(loads.SPINNER.with_name("bursts"), 2000), text=True)
+    rounds = [[float(word) for word in line.split()] for line in output.splitlines()]
+
+    def price(some: list[list[float]]) -> float:
+        traps, free_seconds, free_steps, seconds, steps = map(sum, zip(*some))
+        return float(seconds - steps * free_seconds / free_steps) / traps / CPUS
+
+    return interval.of_mean(price(rounds[start : start + 100]) for start in range(0, len(rounds), 100))
 
 
 def anonymous_share() -> float:
@@ -86,7 +97,7 @@ def price_of_a_record() -> Interval:
 
     home = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
     with open(__file__, "rb") as file, harness.own_cgroup() as watched:
-        return interval.of_mean(difference() / CPUS for _ in range(40))
+        return interval.of_mean(difference() / CPUS for _ in range(100))
 
 
 def measure_load(name: str, prices: Prices, seconds: float) -> bool:
@@ -116,7 +127,8 @@ def measure_load(name: str, prices: Prices, seconds: float) -> bool:
 
 def measure(seconds: float) -> bool:
     quiet, contended = (serve.measure_load(load, seconds / len(loads.LOADS)) for load in loads.LOADS)
-    prices = Prices(quiet, contended, price_of_a_record())
+    prices = Prices(quiet, price_of_a_trap(), price_of_a_record())
+    interval.show("microseconds for a trap", f"{prices.trap.times(1e6 * CPUS):.1f}")
     interval.show("microseconds for a process record", f"{prices.record.times(1e6 * CPUS):.2f}")
     met = [cost.total.high <= serve.TARGET for cost in (quiet, contended)]
     return all(met + [measure_load(name, prices, seconds / 6) for name in LOADS])

@@ -24,7 +24,6 @@ TARGET = 0.005
 WINDOWS = 5
 TURN_SECONDS = 0.1
 RATE = "linewatch_event_sample_rate_hertz"
-TRAPS = "linewatch_watchpoint_traps_total"
 
 
 def cpu_seconds(cgroup: Path) -> float:
@@ -38,7 +37,6 @@ class Cost:
 
     interrupts: Interval
     process: Interval
-    traps: float = 0  # a second
     hertz: float = 0
 
     @property
@@ -111,13 +109,10 @@ def measure_load(load: str, seconds: float) -> Cost:
         ):
             harness.wait_for(lambda: agent.scrape().select(sign_of_work), sign_of_work, 60, 0.5)
             start_seconds = cpu_seconds(own)
-            scrapes: list[harness.Metrics] = []
-            ours = pair.cost(own, 0.75 * seconds, lambda: scrapes.append(agent.scrape()))
+            ours = pair.cost(own, 0.75 * seconds, agent.scrape)
             metrics = agent.scrape()
-        # The watched spinner has run for half of the turns.
-        traps = metrics.total(TRAPS) - scrapes[-1].total(TRAPS)
         hertz = metrics.total(RATE)
-        ours = replace(ours, traps=traps / (0.75 * seconds / 4), hertz=hertz)
+        ours = replace(ours, hertz=hertz)
         with perf_attached(pair.watched.process.pid, hertz) as own:
             perfs = pair.cost(own, 0.25 * seconds, lambda: None)
 
