@@ -1,16 +1,19 @@
 """The agent is killed, stopped or starved, or the program changes under it."""
 
 import contextlib
+import itertools
 import os
 import random
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
 
 import harness
 import pytest
+from bench import churn, memory
 from live.marks import live, unsanitized
 from workloads.answers import SERVER, Build
 
@@ -128,3 +131,22 @@ def test_naming_leaves_the_agent_room_in_its_cgroup(cgroup):
             agent.scrape_until(lambda metrics: metrics.select("linewatch_site_samples_total"))
             (child,) = set(map(int, (own / "cgroup.procs").read_text().split())) - {agent.process.pid}
             assert re.search(f"Max data size +{120 << 20} ", Path(f"/proc/{child}/limits").read_text())
+
+
+@unsanitized
+def test_scrapes_on_many_threads_keep_no_more_memory_than_on_one():
+    load = Build("one_cpu", "gcc-O2").command(60)
+    with churn.churning("-F", 499) as (watch, _, pods), harness.running(load) as visitor, contextlib.ExitStack() as idle:
+        for pod in itertools.islice(pods, 200):
+            (pod / "cgroup.procs").write_text(str(visitor.pid))
+            time.sleep(0.01)
+        resident = []
+        for others in range(6):
+            time.sleep(1.1)  # for a new snapshot
+            for _ in range(others):
+                idle.enter_context(socket.create_connection(("127.0.0.1", watch.agent.port)))
+            time.sleep(0.05)
+            assert len(watch.agent.scrape().series) > 1000
+            resident.append(memory.resident_bytes(watch.agent.process.pid, ("Rss",)))
+            idle.close()
+    assert resident[-1] - resident[1] < 2.5e6, resident
