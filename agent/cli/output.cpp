@@ -32,10 +32,12 @@ void hand_to_sudoer(const Fd& file, const std::string& path) {
   std::ignore = ::fchown(file.get(), *user, id("SUDO_GID").value_or(-1));
 }
 
-// Whether the path stands for a descriptor, as /dev/stderr does.
-bool is_redirection(const std::string& path) {
+// Whether the path stands for a descriptor, as /dev/stderr does. One in /proc/PID/root does not.
+bool is_redirection(const std::filesystem::path& path) {
+  const Fd folder(::open((path.parent_path() / ".").c_str(), O_PATH | O_CLOEXEC));
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
-  const Fd place(int(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  const Fd place(
+      int(::syscall(SYS_openat2, folder.get(), path.filename().c_str(), &how, sizeof how)));
   return !place && errno == ELOOP;
 }
 

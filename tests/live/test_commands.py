@@ -52,7 +52,7 @@ def test_a_report_file_is_private_and_a_failure_keeps_the_old_one(tmp_path):
     assert harness.linewatch("run", "-o", path, "--", "true").returncode == 0
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     path.chmod(0o644)
-    assert harness.linewatch("run", "-o", path, "--", "true").returncode == 0
+    assert harness.linewatch("run", "-o", f"/proc/self/root{path}", "--", "true").returncode == 0
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     old = path.read_text()
     assert harness.linewatch("run", "-o", path, "--", "no-such-command").returncode == 1

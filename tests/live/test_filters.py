@@ -9,8 +9,8 @@ pytestmark = live
 TWO_GLOBALS = [harness.WORKLOADS / "two_globals-gcc-O2", 0.6]
 
 
-def filtered(text):
-    report = harness.profile(TWO_GLOBALS, "--source", "timer", "--sort", "function", "--filter", text)
+def filtered(text, *options):
+    report = harness.profile(TWO_GLOBALS, "--source", "timer", "--sort", "function", "--filter", text, *options)
     assert harness.is_balanced(report), report["accounting"]
     assert report["filter"] == text
     return report
@@ -28,7 +28,7 @@ def sampled_data(report):
     ],
 )
 def test_a_symbol_selects_its_bytes_and_not_its_neighbour(text, data, function):
-    report = filtered(text)
+    report = filtered(text, "--all-user")  # The kernel has locked instructions too.
     assert report["totals"]["samples"] > 20 and report["accounting"]["filtered"] > 20
     assert report["accounting"]["lost"]["symbol_unknown"] == 0
     assert sampled_data(report) <= data

@@ -75,7 +75,10 @@ def test_promtool_finds_nothing(watched):
 
 def test_the_dashboards_have_data_and_tell_the_command(watched):
     queries = list(monitoring.dashboard_queries())
-    assert monitoring.empty_panels(watched.query) == {t for t, _ in queries if "(hardware)" in t}
+    hardware = {title for title, _ in queries if "(hardware)" in title}
+    with contextlib.suppress(TimeoutError):  # The agent reads its events' times every few seconds.
+        harness.wait_for(lambda: monitoring.empty_panels(watched.query) == hardware, "panels", 20, interval=1)
+    assert monitoring.empty_panels(watched.query) == hardware
     ((row, _),) = watched.query(dict(queries)["Contended workloads"])
     assert (row["verdict"], row["command"]) == ("false_sharing", "linewatch top --pod shop/cart-0")
 
