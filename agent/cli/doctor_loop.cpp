@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -20,7 +19,6 @@ namespace lw::cli {
 namespace {
 
 using Word = std::atomic<uint64_t>;
-using CpuMask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
 constexpr size_t kMaxThreads = 8;
 constexpr unsigned kPrivateRounds = 6;
@@ -52,25 +50,13 @@ constexpr uint64_t kFunctionBytes = 16;
 }
 
 [[noreturn]] void contend(size_t index, int cpu, int ready) {
-  CpuMask mask{};
-  CPU_SET_S(cpu, sizeof(mask), mask.data());
-  if (::sched_setaffinity(0, sizeof(mask), mask.data()) != 0 || ::write(ready, "r", 1) != 1) {
-    ::_exit(1);
-  }
+  if (!pin_to(cpu) || ::write(ready, "r", 1) != 1) ::_exit(1);
   Word& word = shared.words.at(index);
   Word& own = unshared.at(index).words[0];
   for (;;) {
     exchange_word(word, load_word(word) + 1);
     for (unsigned i = 0; i < kPrivateRounds; ++i) store_word(own, load_word(own) + 1);
   }
-}
-
-CpuList usable_cpus(const Roots& roots) {
-  CpuMask mask{};
-  ::sched_getaffinity(0, sizeof(mask), mask.data());
-  CpuList cpus = allowed_cpus(roots, {});
-  std::erase_if(cpus, [&](int cpu) { return !CPU_ISSET_S(cpu, sizeof(mask), mask.data()); });
-  return cpus;
 }
 
 bool share_a_core(const Roots& roots, int one, int other) {
@@ -101,7 +87,7 @@ CpuList choose_cpus(const Roots& roots, const CpuList& usable) {
 }  // namespace
 
 Result<std::unique_ptr<ContendedLoop>> ContendedLoop::start(const Roots& roots) {
-  const CpuList usable = usable_cpus(roots);
+  const CpuList usable = within_affinity(allowed_cpus(roots, {}));
   if (usable.empty()) {
     return Error{.message = "no CPU is left for the test's threads",
                  .fix = "Mount sysfs, and let linewatch run on a CPU outside nohz_full"};

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -16,6 +15,7 @@
 #include "exporters/json.h"
 #include "exporters/text.h"
 #include "exporters/untrusted.h"
+#include "sys/files.h"
 #include "sys/spelling.h"
 
 namespace lw::cli {
@@ -35,10 +35,7 @@ void hand_to_sudoer(const Fd& file, const std::string& path) {
 // Whether the path stands for a descriptor, as /dev/stderr does. One in /proc/PID/root does not.
 bool is_redirection(const std::filesystem::path& path) {
   const Fd folder(::open((path.parent_path() / ".").c_str(), O_PATH | O_CLOEXEC));
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
-  const Fd place(
-      int(::syscall(SYS_openat2, folder.get(), path.filename().c_str(), &how, sizeof how)));
-  return !place && errno == ELOOP;
+  return !locate_under(folder, path.filename(), RESOLVE_NO_MAGICLINKS) && errno == ELOOP;
 }
 
 }  // namespace

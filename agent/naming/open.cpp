@@ -8,7 +8,6 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include <functional>
@@ -26,15 +25,7 @@ Fd locate(const std::string& path) {
 }
 
 Fd locate_in(const Fd& root, const std::string& path, uint64_t flags = 0) {
-  open_how how{.flags = O_PATH | O_CLOEXEC | flags,
-               .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  long fd = -1;
-  // EAGAIN: a rename or a mount, anywhere, raced with a "..".
-  for (int tries = 0; tries < 8; ++tries) {
-    fd = ::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how);
-    if (fd >= 0 || errno != EAGAIN) break;
-  }
-  return Fd(static_cast<int>(fd));
+  return locate_under(root, path, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS, flags);
 }
 
 Result<struct stat> regular_status(const Fd& place, const std::string& path) {

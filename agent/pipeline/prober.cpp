@@ -17,11 +17,9 @@ struct Policy {
   Duration last_retry;
   Duration recheck;  // of a confirmed line
 };
-constexpr Policy kAlwaysOn{700us, 700us, 1s, 60s, 20s};
+constexpr Policy kAlwaysOn{kSurvey.cpu_time, kSurvey.cpu_time, 1s, 60s, 20s};
 constexpr Policy kOnDemand{2ms, 10ms, 20ms, 5s, 2s};
 
-// In a survey, busy words soon fall silent, and let their threads run on to the rare ones.
-constexpr unsigned kSurveyTraps = 8;
 constexpr unsigned kConfirmationTraps = 64;
 constexpr unsigned kHandovers = 8;
 constexpr Duration kSameTime = 50us;
@@ -120,12 +118,7 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
   if (!parts_.allowance.is_safe()) {
     return Error{"this kernel can hang when it ends a burst; Linux 6.17.8 and later are safe"};
   }
-  if (!keep_hooks_) {
-    // Otherwise the kernel would patch its scheduler, on every CPU, before and after each burst.
-    perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    idle.disabled = 1;
-    keep_hooks_ = LW_TRY(open_perf_event(idle, {0}, -1));
-  }
+  if (!keep_hooks_) keep_hooks_ = LW_TRY(keep_scheduler_hooks());
   const Policy& policy = policy_of(parts_.options.always_on);
   const Duration cpu_time =
       lies_in_wait(parts_.options, failures) ? policy.long_time : policy.cpu_time;
@@ -219,7 +212,7 @@ bool Prober::step(const std::vector<Suspect>& suspects) {
   }
   const std::vector<WatchedThread> threads = plan(*line, candidates, probe);
   const uint64_t lost_before = parts_.source.fates().lost_traps;
-  auto traps = fire(candidates, threads, probe.complete ? kConfirmationTraps : kSurveyTraps,
+  auto traps = fire(candidates, threads, probe.complete ? kConfirmationTraps : kSurvey.traps,
                     line->watch.failures);
   line = parts_.profile.find(suspect->id);
   if (!traps && traps.error().code != ENOSPC && traps.error().code != EMFILE) {

@@ -56,4 +56,10 @@ void Burst::arm() const {
   for (const Group& group : groups_) ::ioctl(group.clock.get(), PERF_EVENT_IOC_REFRESH, 1);
 }
 
+Result<Fd> keep_scheduler_hooks() {
+  perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  idle.disabled = 1;
+  return open_perf_event(idle, {0}, -1);
+}
+
 }  // namespace lw

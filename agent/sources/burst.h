@@ -48,4 +48,11 @@ class Burst {
   std::vector<Group> groups_;
 };
 
+// The agent's first look at a line. Busy words soon fall silent, and let their threads run on to
+// the rare ones.
+inline constexpr Burst::Limits kSurvey{8, 700us};
+
+// While this is open, the kernel does not patch its scheduler on every CPU around each burst.
+Result<Fd> keep_scheduler_hooks();
+
 }  // namespace lw

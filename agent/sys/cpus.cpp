@@ -3,11 +3,15 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <sched.h>
 
+#include <array>
 #include <set>
 
 namespace lw {
 namespace {
+
+using CpuMask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
 CpuList read_list(const std::string& path) {
   return parse_cpu_list(read_value(path).value_or("")).value_or(CpuList{});
@@ -44,6 +48,19 @@ std::string format_cpu_list(const CpuList& cpus) {
 
 CpuList system_cpus(const Roots& roots, const std::string& list) {
   return read_list(roots.sys + "/devices/system/cpu/" + list);
+}
+
+CpuList within_affinity(CpuList cpus) {
+  CpuMask mask{};
+  ::sched_getaffinity(0, sizeof(mask), mask.data());
+  std::erase_if(cpus, [&](int cpu) { return !CPU_ISSET_S(cpu, sizeof(mask), mask.data()); });
+  return cpus;
+}
+
+bool pin_to(int cpu) {
+  CpuMask mask{};
+  CPU_SET_S(cpu, sizeof(mask), mask.data());
+  return ::sched_setaffinity(0, sizeof(mask), mask.data()) == 0;
 }
 
 std::vector<int> numa_nodes(const Roots& roots) {

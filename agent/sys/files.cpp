@@ -5,13 +5,13 @@
 #include <absl/strings/str_split.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <memory>
-
-#include "sys/fd.h"
 
 namespace lw {
 
@@ -97,6 +97,17 @@ std::vector<int> list_numbers(const std::string& path) {
   }
   std::ranges::sort(numbers);
   return numbers;
+}
+
+Fd locate_under(const Fd& folder, const std::string& path, uint64_t resolve, uint64_t flags) {
+  open_how how{.flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve};
+  long fd = -1;
+  // EAGAIN: a rename or a mount, anywhere, raced with a "..".
+  for (int tries = 0; tries < 8; ++tries) {
+    fd = ::syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how);
+    if (fd >= 0 || errno != EAGAIN) break;
+  }
+  return Fd(static_cast<int>(fd));
 }
 
 Result<> write_all(int fd, std::string_view bytes) {

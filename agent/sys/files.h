@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sys/fd.h"
 #include "sys/result.h"
 
 namespace lw {
@@ -41,6 +42,9 @@ std::optional<std::string> keyed_value(std::string_view text, std::string_view k
 std::vector<std::string> list_directory(const std::string& path);
 // Those names that are numbers: the processes of /proc, the threads of /proc/PID/task.
 std::vector<int> list_numbers(const std::string& path);
+
+// An O_PATH descriptor, for which no driver runs and no FIFO waits. `resolve` is openat2's.
+Fd locate_under(const Fd& folder, const std::string& path, uint64_t resolve, uint64_t flags = 0);
 
 inline std::string base_name(std::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));

@@ -3,7 +3,6 @@
 // Each line has the traps, then seconds and the thread's steps without a burst, then with one.
 #include <err.h>
 #include <fmt/core.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,14 +12,11 @@
 
 #include "sources/burst.h"
 #include "sources/kernel_traits.h"
-#include "sources/perf.h"
 #include "sources/programs.h"
 #include "sys/cpus.h"
 
 namespace lw {
 namespace {
-
-constexpr Burst::Limits kSurvey{8, 700us};
 
 alignas(64) std::array<std::atomic<uint64_t>, kWatchpointsPerThread> words;
 alignas(64) std::atomic<uint64_t> steps;
@@ -29,13 +25,6 @@ template <typename T>
 T or_exit(Result<T> result) {
   if (!result) errx(1, "%s", result.error().text().c_str());
   return std::move(*result);
-}
-
-void take_cpu(int cpu) {
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  CPU_SET(cpu, &set);
-  if (::sched_setaffinity(0, sizeof set, &set) != 0) err(1, "CPU %d", cpu);
 }
 
 struct Progress {
@@ -59,17 +48,14 @@ void fire(int rounds) {
                               .ring_bytes = 1 << 18}));
   std::atomic<int> tid = 0;
   const std::jthread worker([&](const std::stop_token& stop) {
-    take_cpu(1);
+    if (!pin_to(1)) err(1, "CPU 1");
     for (tid = ::gettid(); !stop.stop_requested(); ++steps) ++words[0];
   });
-  take_cpu(0);
+  if (!pin_to(0)) err(1, "CPU 0");
   while (tid == 0) std::this_thread::yield();
   WatchedThread thread{tid};
   for (const auto& word : words) thread.watchpoints.push_back({reinterpret_cast<uintptr_t>(&word)});
-  // As the agent does, so that the kernel leaves its scheduler patched.
-  perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-  idle.disabled = 1;
-  const Fd hooks = or_exit(open_perf_event(idle, {0}, -1));
+  const Fd hooks = or_exit(keep_scheduler_hooks());
 
   const auto wait = [] { std::this_thread::sleep_for(2ms); };
   for (int round = 0; round < rounds; ++round) {

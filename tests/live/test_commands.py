@@ -51,9 +51,10 @@ def test_a_report_file_is_private_and_a_failure_keeps_the_old_one(tmp_path):
     path = tmp_path / "report"
     assert harness.linewatch("run", "-o", path, "--", "true").returncode == 0
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-    path.chmod(0o644)
-    assert harness.linewatch("run", "-o", f"/proc/self/root{path}", "--", "true").returncode == 0
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    for spelling in (path, f"/proc/self/root{path}"):
+        path.chmod(0o644)
+        assert harness.linewatch("run", "-o", spelling, "--", "true").returncode == 0
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
     old = path.read_text()
     assert harness.linewatch("run", "-o", path, "--", "no-such-command").returncode == 1
     assert path.read_text() == old != ""
