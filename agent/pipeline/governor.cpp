@@ -11,7 +11,7 @@ constexpr double kBudget = 0.0045;
 // Part of the cost does not fall with the rate, and below this the counters would mean little.
 constexpr unsigned kLowestFraction = 4;
 // What the kernel takes from a process to write one.
-constexpr Duration kRecordCost = 1600ns;
+constexpr Duration kRecordCost = 1900ns;
 
 }  // namespace
 
