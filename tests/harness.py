@@ -166,6 +166,15 @@ def parse_metrics(text: str) -> Metrics:
     return Metrics([Series(sample.name, sample.labels, sample.value) for sample in samples])
 
 
+def children(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    found = ""
+    for path in lists:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # the thread has ended
+            found += path.read_text()
+    return [int(child) for child in found.split()]
+
+
 def capabilities(pid: int) -> set[int]:
     """The numbers of those that any of its threads has or could take."""
     statuses = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "cli/output.h"
 #include "daemon/client.h"
 #include "exporters/json.h"
@@ -25,7 +27,9 @@ class OwnFeed final : public Feed {
   Result<> refilter(filter::Expression filter) override {
     return pipeline_->refilter(std::move(filter));
   }
-  Result<Snapshot> finish(int fd) override { return pipeline_->finish(fd); }
+  Result<Snapshot> finish(const std::function<bool()>& interrupted) override {
+    return pipeline_->finish(interrupted);
+  }
   [[nodiscard]] bool is_attached() const override { return false; }
 
  private:
@@ -64,12 +68,14 @@ class AgentFeed final : public Feed {
     return opened;
   }
 
-  Result<Snapshot> finish(int fd) override {
+  Result<Snapshot> finish(const std::function<bool()>& interrupted) override {
+    // Each request has the agent make a whole report, so they thin out.
+    Duration pause = 25ms;
     for (const Time limit = Clock::now() + kLongestNaming;;) {
       const AgentClient::Reply reply = LW_TRY(client_.ask(protocol::kEnd));
-      if (reply.finished || Clock::now() > limit || wait_for_input(fd, Clock::now() + 200ms)) {
-        return parse_json(reply.body);
-      }
+      if (reply.finished || Clock::now() > limit || interrupted()) return parse_json(reply.body);
+      std::this_thread::sleep_for(pause);
+      pause = std::min<Duration>(2 * pause, 200ms);
     }
   }
 

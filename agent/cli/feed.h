@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -20,8 +21,8 @@ class Feed {
   virtual Result<snapshot::Snapshot> look() = 0;
   // Starts anew with another filter. After an error it goes on as before.
   virtual Result<> refilter(filter::Expression filter) = 0;
-  // The last report. It waits for names, unless `fd` gets readable.
-  virtual Result<snapshot::Snapshot> finish(int fd) = 0;
+  // The last report. It waits for names until `interrupted`.
+  virtual Result<snapshot::Snapshot> finish(const std::function<bool()>& interrupted) = 0;
 
   [[nodiscard]] virtual bool is_attached() const = 0;
 };

@@ -17,6 +17,7 @@
 #include "exporters/untrusted.h"
 #include "sys/files.h"
 #include "sys/spelling.h"
+#include "sys/waiter.h"
 
 namespace lw::cli {
 namespace {
@@ -42,6 +43,16 @@ bool is_redirection(const std::filesystem::path& path) {
 
 void tell(std::string_view text) {
   (void)write_all(STDERR_FILENO, fmt::format("linewatch: {}\n", harmless(text)));
+}
+
+std::function<bool()> until_signal(int signals) {
+  return [signals, due = ::isatty(STDERR_FILENO) ? Clock::now() + 2s : Time::max()] mutable {
+    if (Clock::now() >= due) {
+      tell("reading debug information; Ctrl-C prints the report without the missing names");
+      due = Time::max();
+    }
+    return wait_for_input(signals, {});
+  };
 }
 
 Result<Output> Output::open(const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@ namespace lw::cli {
 
 // One line on standard error. The text may be untrusted.
 void tell(std::string_view text);
+
+// For the wait for names: whether `signals` has become readable. If that wait is long, it tells a
+// terminal why.
+std::function<bool()> until_signal(int signals);
 
 // Where a report goes, and in what form. It is opened before the work, so that a bad path costs no
 // profile, but an existing file keeps its content until there is a report to replace it.

@@ -49,7 +49,7 @@ Result<int> run(const Arguments& arguments) {
     if (waiter.all_exited()) break;
   }
   // The command's end must not cut naming short, though a further signal does.
-  const Result<> written = output.write(pipeline->finish(waiter.signal_fd()));
+  const Result<> written = output.write(pipeline->finish(until_signal(waiter.signal_fd())));
   pipeline.reset();
 
   if (!waiter.all_exited()) tell(fmt::format("waiting for {} to exit", arguments.command[0]));

@@ -40,6 +40,7 @@ Result<int> top(const Arguments& arguments) {
     return 0;
   }
   Waiter waiter = LW_TRY(Waiter::open({SIGINT, SIGTERM, SIGHUP, SIGWINCH}));
+  const Waiter ending = LW_TRY(Waiter::open({SIGINT, SIGTERM, SIGHUP}));
   for (const int pid : options.selection.pids) LW_TRY(waiter.watch(pid));
 
   const bool is_live = !arguments.duration && arguments.format == "text" && !arguments.output;
@@ -61,7 +62,7 @@ Result<int> top(const Arguments& arguments) {
     if (is_live) LW_TRY(print_live(*feed, waiter, output));
     if (!is_live) LW_TRY(watch(*feed, waiter, end));
   }
-  snapshot::Snapshot report = LW_TRY(feed->finish(waiter.signal_fd()));
+  snapshot::Snapshot report = LW_TRY(feed->finish(until_signal(ending.signal_fd())));
   report.groupings.resize(std::min(report.groupings.size(), groupings));
   LW_TRY(output.write(report));
   return 0;

@@ -13,8 +13,9 @@ constexpr uint64_t kBuffers = 1ULL << CAP_IPC_LOCK | 1ULL << CAP_SYS_RESOURCE;
 // Other users' mappings and files, deleted libraries, and the kernel's symbols.
 constexpr uint64_t kNaming = 1ULL << CAP_SYS_PTRACE | 1ULL << CAP_DAC_READ_SEARCH |
                              1ULL << CAP_CHECKPOINT_RESTORE | 1ULL << CAP_SYSLOG;
-// For the naming child to become nobody, and to be ended as such.
-constexpr uint64_t kChild = 1ULL << CAP_SETUID | 1ULL << CAP_SETGID | 1ULL << CAP_KILL;
+// For the naming child to become nobody, and to be hurried and ended as such.
+constexpr uint64_t kChild =
+    1ULL << CAP_SETUID | 1ULL << CAP_SETGID | 1ULL << CAP_SYS_NICE | 1ULL << CAP_KILL;
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -106,6 +107,10 @@ std::chrono::nanoseconds ChildProcess::cpu_time() const {
 
 uint64_t ChildProcess::resident_bytes() const {
   return lw::resident_bytes(std::to_string(pid_));
+}
+
+void ChildProcess::set_niceness(int niceness) const {
+  ::setpriority(PRIO_PROCESS, pid_, niceness);
 }
 
 }  // namespace lw::naming

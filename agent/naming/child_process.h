@@ -29,6 +29,8 @@ class ChildProcess {
   [[nodiscard]] bool readable(std::chrono::milliseconds patience) const;
   [[nodiscard]] std::chrono::nanoseconds cpu_time() const;
   [[nodiscard]] uint64_t resident_bytes() const;
+  // Without CAP_SYS_NICE, the kernel may refuse.
+  void set_niceness(int niceness) const;
 
  private:
   ChildProcess(pid_t pid, Fd socket);

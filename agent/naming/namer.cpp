@@ -1,6 +1,7 @@
 #include "naming/namer.h"
 
 #include <condition_variable>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -21,6 +22,7 @@ constexpr size_t kMaxWaiting = 8192;
 constexpr size_t kMaxAnswers = 4096;
 constexpr size_t kMaxRecentFiles = 128;
 constexpr std::chrono::milliseconds kStopPatience{250};
+constexpr Duration kHurry = 1s;
 
 // All that an answer depends on. The name of a heap object comes from the code alone.
 using Key = std::tuple<FileRef, uint64_t, Region, FileRef, uint64_t, unsigned, FileRef, int64_t>;
@@ -43,7 +45,11 @@ std::optional<Key> key_of(const Question& question) {
 class Namer::Worker : public std::enable_shared_from_this<Worker> {
  public:
   Worker(Roots roots, NamerLimits limits, std::shared_ptr<const Recorded> recorded)
-      : limits_(limits), files_(std::move(roots), std::move(recorded)) {}
+      : limits_(limits), files_(std::move(roots), std::move(recorded)) {
+    if (files_.recorded()) hurry_until(Time::max());
+  }
+
+  void hurry_until(Time time) { orders_.awaited_until = time; }
 
   std::shared_future<Names> ask(Question question) {
     const std::lock_guard lock(mutex_);
@@ -76,7 +82,7 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
 
   void stop() {
     std::unique_lock lock(mutex_);
-    stopping_ = true;
+    orders_.stopping = true;
     for (const JobRef& job : unanswered_) job->promise.set_value(unnamed("naming was cut short"));
     unanswered_.clear();
     changed_.notify_all();
@@ -109,15 +115,15 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
   // Null once stopping, or after `patience`.
   JobRef take(std::deque<JobRef>& queue, std::chrono::milliseconds patience) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, patience, [&] { return stopping_ || !queue.empty(); });
-    if (stopping_ || queue.empty()) return nullptr;
+    changed_.wait_for(lock, patience, [&] { return orders_.stopping || !queue.empty(); });
+    if (orders_.stopping || queue.empty()) return nullptr;
     JobRef job = std::move(queue.front());
     queue.pop_front();
     return job;
   }
 
   void open_files() {
-    while (!stopping_) {
+    while (!orders_.stopping) {
       JobRef job = take(to_open_, std::chrono::hours(1));
       if (!job) continue;
       job->hold = files_.hold(job->question);
@@ -128,10 +134,10 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
   }
 
   void look_up() {
-    naming::Supervisor supervisor(files_, limits_, stopping_);
+    naming::Supervisor supervisor(files_, limits_, orders_);
     // The last questions about a process come after it has exited, and its files may go with it.
     std::set<std::shared_ptr<const void>> recent;
-    for (bool idle = true; !stopping_;) {
+    for (bool idle = true; !orders_.stopping;) {
       const JobRef job = take(to_look_up_, idle ? std::chrono::hours(1) : limits_.idle_time);
       idle = !job && supervisor.rest();
       if (!job) {
@@ -157,7 +163,7 @@ class Namer::Worker : public std::enable_shared_from_this<Worker> {
 
   const NamerLimits limits_;
   naming::FileKeeper files_;
-  std::atomic<bool> stopping_ = false;
+  naming::Orders orders_;
   std::mutex mutex_;
   std::condition_variable changed_;
   size_t threads_ = 0;
@@ -178,9 +184,13 @@ std::shared_future<Names> Namer::ask(Question question) {
   return worker_->ask(std::move(question));
 }
 
+void Namer::hurry() {
+  worker_->hurry_until(Clock::now() + kHurry);
+}
+
 void become_naming_child_if_asked(int argc, char** argv) {
   const std::string_view flag = argc > 1 ? argv[1] : "";
-  if (argc == 2 && flag == naming::kChildFlag) naming::serve();
+  if (argc == 3 && flag == naming::kChildFlag) naming::serve(std::atoi(argv[2]));
   if (argc == 3 && flag == naming::kDownloadFlag) naming::download(argv[2]);
   naming::allow_children();
 }

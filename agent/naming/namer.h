@@ -63,6 +63,9 @@ class Namer {
   // Never blocks. The future always gets a value, if only an empty one with a hint.
   // Answers about JIT code are never reused: ask again once the runtime has written its map.
   std::shared_future<Names> ask(Question question);
+  // Says that somebody waits. For the next second the child has our own priority, as it always has
+  // for a recording.
+  void hurry();
 
  private:
   class Worker;

@@ -1,5 +1,6 @@
 #include "naming/supervisor.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,13 +12,12 @@
 namespace lw::naming {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto kTick = 50ms;
 constexpr auto kStartPause = 30s;
 constexpr auto kDownloadTime = 120s;
 constexpr auto kDownloadPause = 10min;
 constexpr auto kStrikeLife = 1h;
+constexpr int kLowPriority = 10;
 constexpr int kMaxAttempts = 4;
 constexpr int kMaxNeeds = 4096;
 constexpr size_t kMaxStruckFiles = 1024;
@@ -70,7 +70,7 @@ std::string hint_for(Note::Kind need, const Error& error) {
 struct Supervisor::Attempt {
   int pid = 0;
   std::vector<FileRef> files;
-  Clock::time_point deadline;
+  Time deadline;
   std::chrono::nanoseconds cpu_deadline{};
   FileRef reading;
   bool timed_out = false;
@@ -101,7 +101,7 @@ Names Supervisor::look_up(const Question& question) {
   if (!child_) was_missed_ = before && *last_asked_ - *before < limits_.life_time;
   const std::vector<FileRef> files = files_of(question);
   const std::string request = encode(request_for(question, files));
-  for (int tries = 0; tries < kMaxAttempts && !stopping_; ++tries) {
+  for (int tries = 0; tries < kMaxAttempts && !orders_.stopping; ++tries) {
     const bool fresh = !child_;
     if (auto started = start_child(); !started) return unnamed(started.error().message);
     Attempt attempt{.pid = question.pid,
@@ -134,10 +134,17 @@ bool Supervisor::rest() {
   return !stays;
 }
 
+// The low priority spares what is watched. But it gets a tenth of a CPU that has one busy thread,
+// and a fiftieth of one that has five, which is no way to serve somebody who waits.
+int Supervisor::niceness() const {
+  const int own = ::getpriority(PRIO_PROCESS, 0);
+  return Clock::now() < orders_.awaited_until.load() ? own : std::max(own, kLowPriority);
+}
+
 Result<> Supervisor::start_child() {
   if (child_) return {};
   if (Clock::now() < next_start_) return start_failure_;
-  auto started = ChildProcess::start({kChildFlag}, {});
+  auto started = ChildProcess::start({kChildFlag, std::to_string(niceness())}, {});
   std::string problem = started ? "it did not answer" : started.error().message;
   if (started) {
     child_ = std::move(*started);
@@ -153,7 +160,8 @@ Result<> Supervisor::start_child() {
 }
 
 std::optional<Note> Supervisor::next_note(Attempt& attempt) {
-  while (!stopping_) {
+  while (!orders_.stopping) {
+    child_->set_niceness(niceness());
     const bool readable = child_->readable(kTick);
     attempt.timed_out =
         Clock::now() > attempt.deadline || child_->cpu_time() > attempt.cpu_deadline;
@@ -230,7 +238,7 @@ Result<SharedFd> Supervisor::download(const std::string& build_id) {
                                   "https_proxy=", "HTTPS_PROXY=", "no_proxy=", "NO_PROXY="}));
   const auto deadline = Clock::now() + kDownloadTime;
   while (!downloader->readable(kTick)) {
-    if (stopping_ || Clock::now() > deadline) {
+    if (orders_.stopping || Clock::now() > deadline) {
       next_download_ = Clock::now() + kDownloadPause;
       return Error{};
     }

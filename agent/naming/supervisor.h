@@ -9,6 +9,7 @@
 #include "naming/file_keeper.h"
 #include "naming/namer.h"
 #include "naming/wire.h"
+#include "sys/clock.h"
 
 namespace lw::naming {
 
@@ -17,27 +18,33 @@ Names unnamed(const std::string& reason);
 // What the user can do about a need that was not met. It may be empty.
 std::string hint_for(Note::Kind need, const Error& error);
 
+// What other threads tell a Supervisor.
+struct Orders {
+  std::atomic<bool> stopping = false;
+  std::atomic<Time> awaited_until{};  // somebody waits for the answers
+};
+
 // Puts questions to the child, one at a time: starts it, hands it files, holds it to its limits
 // and keeps from it the files that have killed it. For one thread.
 class Supervisor {
  public:
-  Supervisor(FileKeeper& files, NamerLimits limits, const std::atomic<bool>& stopping)
-      : files_(files), limits_(limits), stopping_(stopping) {}
+  Supervisor(FileKeeper& files, NamerLimits limits, const Orders& orders)
+      : files_(files), limits_(limits), orders_(orders) {}
 
   Names look_up(const Question& question);
   // For when no question has come for a while. Returns whether the child is gone.
   bool rest();
 
  private:
-  using Clock = std::chrono::steady_clock;
   using FileKey = std::pair<uint64_t, uint64_t>;  // device and inode
   struct Attempt;
   struct Strikes {
     int count = 0;
     bool slow = false;
-    Clock::time_point last;
+    Time last;
   };
 
+  [[nodiscard]] int niceness() const;
   Result<> start_child();
   std::optional<Names> converse(Attempt& attempt);
   std::optional<Note> next_note(Attempt& attempt);
@@ -47,15 +54,15 @@ class Supervisor {
 
   FileKeeper& files_;
   const NamerLimits limits_;
-  const std::atomic<bool>& stopping_;
+  const Orders& orders_;
   std::unique_ptr<ChildProcess> child_;
-  Clock::time_point born_;
-  std::optional<Clock::time_point> last_asked_;
+  Time born_;
+  std::optional<Time> last_asked_;
   bool was_missed_ = false;
   std::map<FileKey, Strikes> strikes_;
   Error start_failure_;
-  Clock::time_point next_start_;
-  Clock::time_point next_download_;
+  Time next_start_;
+  Time next_download_;
 };
 
 }  // namespace lw::naming

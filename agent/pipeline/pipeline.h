@@ -28,9 +28,8 @@ class Pipeline {
   // The first view's counters as they stand, with those of the named views. It has no findings.
   snapshot::Snapshot counters();
 
-  // Stops sampling and gives the first view's report. It waits for names, unless `fd` gets
-  // readable.
-  snapshot::Snapshot finish(int fd = -1);
+  // Stops sampling and gives the first view's report. It waits for names until `interrupted`.
+  snapshot::Snapshot finish(const std::function<bool()>& interrupted = [] { return false; });
 
   // Another view of the same samples, from now on. The others' counters are not touched.
   Result<LiveView*> add_view(ViewSpec spec);

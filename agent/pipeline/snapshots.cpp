@@ -1,7 +1,6 @@
 // The half of Pipeline that turns its state into snapshots.
 #include "pipeline/pipeline.h"
 #include "snapshot/report.h"
-#include "sys/waiter.h"
 
 namespace lw {
 
@@ -79,13 +78,17 @@ Pipeline::Ending Pipeline::end(LiveView& view, const std::function<bool()>& inte
     view.hold(progress());
     names_.retry_jit_code();
   }
+  const auto gives_up = [&] {
+    names_.namer().hurry();
+    return interrupted();
+  };
   const Time limit = Clock::now() + kLongestNaming;
   bool decided = view.release();
-  while (!decided && Clock::now() < limit && !interrupted()) {
+  while (!decided && Clock::now() < limit && !gives_up()) {
     decided = view.release(Clock::now() + 50ms);
   }
   Ending ending{counters_of(view, progress())};
-  ending.named = view.add_findings(ending.report, interrupted) && decided;
+  ending.named = view.add_findings(ending.report, gives_up) && decided;
   if (!ending.named) ending.report.notes.emplace_back(kNamingCutShort);
   return ending;
 }
@@ -97,9 +100,9 @@ snapshot::Snapshot Pipeline::history(Duration ago, std::span<const int> pids) {
   return snapshot;
 }
 
-snapshot::Snapshot Pipeline::finish(int fd) {
+snapshot::Snapshot Pipeline::finish(const std::function<bool()>& interrupted) {
   source_->event_set().stop();
-  return end(first_view(), [&] { return wait_for_input(fd, {}); }).report;
+  return end(first_view(), interrupted).report;
 }
 
 }  // namespace lw

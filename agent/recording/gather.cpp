@@ -153,8 +153,9 @@ class Gatherer {
                                  .code = in_.deeds[sample.what].code,
                                  .address = sample.address});
     };
-    for (const Site* site : asked) names_of(*site);
-    wait_for_names(book);
+    wait_for_names(book.missed_by([&] {
+      for (const Site* site : asked) names_of(*site);
+    }));
     for (Site* site : asked) {
       const Names* names = names_of(*site);
       if (!names) continue;

@@ -60,7 +60,9 @@ const Names* NameBook::answer_of(const Key& key) {
   if (entry == entries_.end()) return nullptr;
   entry->second.used = true;
   const std::shared_future<Names>& answer = entry->second.answer;
-  return answer.wait_for(0s) == std::future_status::ready ? &answer.get() : nullptr;
+  if (answer.wait_for(0s) == std::future_status::ready) return &answer.get();
+  if (missed_) missed_->push_back(answer);
+  return nullptr;
 }
 
 const Names* NameBook::find(const Line& line, const Use& use) {
@@ -100,10 +102,10 @@ const Names* NameBook::with_data(const Names& names, const DataName& data) {
   return &entry->second;
 }
 
-bool NameBook::wait_until(Time deadline) const {
-  return std::ranges::all_of(entries_, [&](const auto& entry) {
-    return entry.second.answer.wait_until(deadline) == std::future_status::ready;
-  });
+NameBook::Answers NameBook::missed_by(const std::function<void()>& look_up) {
+  missed_.emplace();
+  look_up();
+  return *std::exchange(missed_, std::nullopt);
 }
 
 void NameBook::forget_if(const std::function<bool(Entry&)>& test) {

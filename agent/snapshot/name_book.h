@@ -6,6 +6,7 @@
 #include <future>
 #include <optional>
 #include <tuple>
+#include <vector>
 
 #include "naming/namer.h"
 #include "profile/line.h"
@@ -15,6 +16,8 @@ namespace lw {
 // Remembers what was asked of the namer, so that each access is named once.
 class NameBook {
  public:
+  using Answers = std::vector<std::shared_future<Names>>;
+
   explicit NameBook(Roots roots, std::shared_ptr<const Recorded> recorded = nullptr)
       : namer_(std::move(roots), {}, std::move(recorded)) {}
 
@@ -26,8 +29,8 @@ class NameBook {
   void add_stack(const Line& line, const Use& use, Stack stack);
   // One answer with the data name of another. Valid as long as they are.
   const Names* with_data(const Names& names, const DataName& data);
-  // Returns whether every answer has come.
-  bool wait_until(Time deadline) const;
+  // The answers that `look_up` found to be missing. Other views wait for others.
+  Answers missed_by(const std::function<void()>& look_up);
   // A runtime may write its map of JIT code at any time, and often does as it exits.
   void retry_jit_code();
   // Forgets what has not been looked up since the last sweep.
@@ -57,6 +60,7 @@ class NameBook {
   absl::node_hash_map<Key, Entry> entries_;
   size_t code_entries_ = 0;  // those that find_code made
   absl::node_hash_map<std::pair<const Names*, const DataName*>, Names> amended_;
+  std::optional<Answers> missed_;  // during missed_by
 };
 
 }  // namespace lw

@@ -20,10 +20,13 @@ auto place_in_perf(const Problem& problem) {
 
 }  // namespace
 
-bool wait_for_names(const NameBook& names, const std::function<bool()>& interrupted) {
+bool wait_for_names(const NameBook::Answers& answers, const std::function<bool()>& interrupted) {
   const Time limit = Clock::now() + kLongestNaming;
-  for (Time next{}; !names.wait_until(next); next = Clock::now() + 50ms) {
-    if (Clock::now() >= limit || (interrupted && interrupted())) return false;
+  Time next{};
+  for (const auto& answer : answers) {
+    for (; answer.wait_until(next) != std::future_status::ready; next = Clock::now() + 50ms) {
+      if (Clock::now() >= limit || (interrupted && interrupted())) return false;
+    }
   }
   return true;
 }
@@ -34,11 +37,13 @@ bool add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot) {
   std::vector<Contention> contended = assess(parts.profile, means).contended;
   // The book has room for only so many, so the costliest ask first.
   sort_by_cost(contended);
-  for (const Contention& contention : contended) {
-    for (const Use& use : contention.line->uses) parts.names.find(*contention.line, use);
-  }
-  parts.breakdown.ask(parts.names);
-  const bool named = wait_for_names(parts.names, parts.interrupted);
+  const NameBook::Answers missing = parts.names.missed_by([&] {
+    for (const Contention& contention : contended) {
+      for (const Use& use : contention.line->uses) parts.names.find(*contention.line, use);
+    }
+    parts.breakdown.ask(parts.names);
+  });
+  const bool named = wait_for_names(missing, parts.interrupted);
   snapshot.groupings = parts.breakdown.groupings(parts.names, parts.context);
 
   std::vector<Problem> problems =

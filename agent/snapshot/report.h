@@ -25,7 +25,8 @@ struct ReportParts {
 // Judges, names, groups and sorts the contended lines. Returns whether every name had come.
 bool add_findings(const ReportParts& parts, snapshot::Snapshot& snapshot);
 
-// Waits for the names that have been asked for. Returns false if it gave up.
-bool wait_for_names(const NameBook& names, const std::function<bool()>& interrupted = {});
+// Returns false if it gave up.
+bool wait_for_names(const NameBook::Answers& answers,
+                    const std::function<bool()>& interrupted = {});
 
 }  // namespace lw

@@ -120,9 +120,7 @@ def test_resize(top):
 def test_it_ends_with_its_terminal(top):
     tmux = top("--standalone")
     tmux.sees("Lines")
-    shell = tmux("display-message", "-p", "#{pane_pid}").strip()
-    with open(f"/proc/{shell}/task/{shell}/children") as children:
-        pid = children.read().strip()
+    [pid] = harness.children(int(tmux("display-message", "-p", "#{pane_pid}")))
     tmux("respawn-pane", "-k", "sleep 600")
 
     def has_ended():

@@ -3,16 +3,18 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 import harness
 import pytest
 from live.marks import live
 from workloads import observe
-from workloads.answers import SERVER
+from workloads.answers import SERVER, Build
 from workloads.score import is_answered
 
 pytestmark = live
@@ -151,3 +153,37 @@ def test_a_restart_replaces_the_old_socket_but_not_a_live_one(cgroup, tmp_path):
     with harness.serve(*options, socket=path):
         assert harness.report("top", "--socket", path, "--duration", 0.1)["source"] == "timer"
     assert not path.exists()
+
+
+def naming_children(agent):
+    """Those that have confined themselves."""
+    pids = harness.children(agent.process.pid)
+    return [pid for pid in pids if "Seccomp:\t2" in Path(f"/proc/{pid}/status").read_text()]
+
+
+@contextlib.contextmanager
+def stuck_on_a_name(cgroup):
+    """An agent whose naming child has been stopped before a contended program came. Yields the
+    agent, the child and the program."""
+    with contextlib.ExitStack() as stack:
+        agent = stack.enter_context(harness.serve("--source", "timer", "--cgroup", cgroup))
+        with harness.running(Build("three_lines", "gcc-O2").command(120), cgroup):
+            [child] = harness.wait_for(lambda: naming_children(agent), "the naming child", 60)
+            os.kill(child, signal.SIGSTOP)
+        yield agent, child, stack.enter_context(harness.running(SERVER.command(120), cgroup))
+
+
+def test_a_report_waits_only_for_its_own_names_and_hurries_those(cgroup):
+    with stuck_on_a_name(cgroup) as (agent, child, load):
+        own = os.getpriority(os.PRIO_PROCESS, 0)
+        assert os.getpriority(os.PRIO_PROCESS, child) == max(own, 10)
+        with client(agent, "-p", load.pid, "--sort", "sym") as waiting:
+            time.sleep(0.5)
+            waiting.terminate()
+            harness.wait_for(lambda: os.getpriority(os.PRIO_PROCESS, child) == own, "a higher priority")
+            waiting.send_signal(signal.SIGWINCH)
+            other = harness.report("top", "--socket", agent.socket, "-p", os.getpid(), "--duration", 0.5)
+            assert "cut short" not in str(other["notes"]) and waiting.poll() is None
+            waiting.terminate()
+            assert "cut short" in json.load(waiting.stdout)["notes"][-1]
+        harness.wait_for(lambda: os.getpriority(os.PRIO_PROCESS, child) >= 10, "a low priority")

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import harness
 from live.marks import live
@@ -32,8 +31,7 @@ def test_they_clear_threads_that_take_turns():
 def test_a_process_that_was_not_selected_is_never_trapped():
     command = Build("shared_memory", "gcc-O2").command(60)
     with harness.running(command) as parent:
-        children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
-        child = harness.wait_for(children.read_text, "the child").split()[0]
+        child = harness.wait_for(lambda: harness.children(parent.pid), "the child")[0]
         report = harness.report("top", "--standalone", *TIMER, "--duration", 1, "-p", child)
     assert report["totals"]["samples"] > 50
     assert (report["watchpoints"]["traps"], report["lines"]) == (0, [])

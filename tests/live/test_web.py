@@ -150,4 +150,4 @@ def test_a_hundred_scrapers_at_once(agent):
 def test_the_agent_drops_the_capabilities_that_it_does_not_need(agent):
     dac_override, net_admin, sys_module, bpf = 1, 12, 16, 39
     held = harness.capabilities(agent.process.pid)
-    assert bpf in held and not held & {dac_override, net_admin, sys_module} and len(held) <= 12
+    assert bpf in held and not held & {dac_override, net_admin, sys_module} and len(held) <= 13

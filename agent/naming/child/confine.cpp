@@ -23,7 +23,6 @@ namespace lw::naming {
 namespace {
 
 constexpr uid_t kNobody = 65534;
-constexpr int kNiceness = 10;
 
 // RLIMIT_DATA leaves out the files that are mapped, whose pages the kernel can drop. It must bite
 // before the cgroup's limit does: Kubernetes would kill the agent along with the child.
@@ -112,7 +111,6 @@ Result<> drop_capabilities() {
 
 Result<> confine() {
   ::prctl(PR_SET_NAME, "linewatch-names");
-  ::setpriority(PRIO_PROCESS, 0, std::max(kNiceness, ::getpriority(PRIO_PROCESS, 0)));
   if (const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY)); score) {
     std::ignore = write_all(score.get(), "1000");
   }

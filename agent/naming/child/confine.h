@@ -8,7 +8,7 @@ namespace lw::naming {
 Result<> drop_capabilities();
 
 // Leaves this process able to compute, to read the descriptors that it is sent and to answer on
-// its socket, within limits and at a low priority.
+// its socket, within limits.
 Result<> confine();
 
 }  // namespace lw::naming

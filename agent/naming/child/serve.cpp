@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <libelf.h>
+#include <sys/resource.h>
 
 #include "naming/child/agent.h"
 #include "naming/child/answer.h"
@@ -11,7 +12,8 @@
 
 namespace lw::naming {
 
-void serve() {
+void serve(int niceness) {
+  ::setpriority(PRIO_PROCESS, 0, niceness);
   const Result<> confined = confine();
   tell_agent({.kind = Note::Kind::ready, .text = confined ? "" : confined.error().message});
   if (!confined) ::_exit(1);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -33,6 +34,11 @@ int naming_child() {
     }
   }
   return 0;
+}
+
+bool child_ends(int tries = 1000) {
+  while (tries-- > 0 && naming_child() != 0) std::this_thread::sleep_for(10ms);
+  return naming_child() == 0;
 }
 
 class Child : public testing::Test {
@@ -76,6 +82,23 @@ TEST(Confinement, LeavesNoWayToFilesSocketsOrProcesses) {
   EXPECT_EXIT(try_everything(), testing::ExitedWithCode(0), "");
 }
 
+TEST_F(Child, HasALowPriorityUnlessSomebodyWaits) {
+  const auto niceness_in = [&](Namer& namer) {
+    EXPECT_EQ(namer.ask(question).get().data.text, "origin.lock");
+    return ::getpriority(PRIO_PROCESS, naming_child());
+  };
+  const int own = ::getpriority(PRIO_PROCESS, 0);
+  {
+    Namer namer({});
+    EXPECT_EQ(niceness_in(namer), std::max(own, 10));
+  }
+  ASSERT_TRUE(child_ends());
+  Recorded recorded;
+  recorded.written = std::time(nullptr) + 1;
+  Namer of_recording({}, {}, std::make_shared<Recorded>(recorded));
+  EXPECT_EQ(niceness_in(of_recording), own);
+}
+
 TEST_F(Child, IsReplacedWhenItDies) {
   Namer namer({});
   namer.ask(question).wait();
@@ -111,11 +134,6 @@ TEST_F(Child, IsReplacedOnceItHasPaidBackAlthoughNeverIdle) {
   };
   EXPECT_TRUE(is_replaced(0));
   EXPECT_FALSE(is_replaced(1'000'000));
-}
-
-bool child_ends(int tries = 1000) {
-  while (tries-- > 0 && naming_child() != 0) std::this_thread::sleep_for(10ms);
-  return naming_child() == 0;
 }
 
 TEST_F(Child, OutstaysIdlenessOnlyIfSmallAndMissedBefore) {
