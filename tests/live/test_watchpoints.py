@@ -1,5 +1,7 @@
 """Watchpoints add evidence, and never get in the way."""
 
+import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -43,23 +45,47 @@ def test_they_yield_to_a_debugger():
     assert report["lines"][0]["verdict"] == "false_sharing"
 
 
-def test_a_burst_ends_although_the_agent_is_stopped():
+@contextlib.contextmanager
+def stopping_when_armed(*options):
+    """A `top` of a contended program that stops itself twice for each thread that it arms."""
     with harness.running(SERVER.command(120)) as load:
         top = ["env", f"LD_PRELOAD={harness.FREEZE}", harness.LINEWATCH, "top", "--standalone", *TIMER, "-p", load.pid]
-        with harness.started([*top, "--duration", 100], stdout=subprocess.PIPE) as agent:
+        with harness.started([*top, "--duration", 100, *options], stdout=subprocess.PIPE) as agent:
+            yield agent
 
-            def counts_while_stopped():
-                os.waitpid(agent.pid, os.WUNTRACED)
-                time.sleep(0.1)
-                agent.send_signal(signal.SIGCONT)
-                return [tuple(map(int, pair.split("/"))) for pair in agent.stdout.readline().split()]
 
-            traps = []
-            for _ in range(6):
-                counts = counts_while_stopped()
-                assert counts_while_stopped() == counts
-                traps += [(count, limit) for count, limit in counts if limit > 1]
-            agent.kill()
+def test_traps_that_meet_a_full_ring_are_counted(tmp_path):
+    path = tmp_path / "report.json"
+    with stopping_when_armed("-F", 10_000, "--format", "json", "-o", path) as agent:
+        # Ticks fill the ring while one thread is armed, and before the next is.
+        for _ in range(6):
+            os.waitpid(agent.pid, os.WUNTRACED)
+            time.sleep(0.4)
+            agent.send_signal(signal.SIGCONT)
+        agent.terminate()
+        while agent.poll() is None:
+            agent.send_signal(signal.SIGCONT)
+            time.sleep(0.01)
+    report = json.loads(path.read_text())
+    assert report["watchpoints"]["lost_traps"] > 0 and report["accounting"]["lost"]["ring_full"] > 0
+    assert harness.is_balanced(report), report["accounting"]
+
+
+def test_a_burst_ends_although_the_agent_is_stopped():
+    with stopping_when_armed() as agent:
+
+        def counts_while_stopped():
+            os.waitpid(agent.pid, os.WUNTRACED)
+            time.sleep(0.1)
+            agent.send_signal(signal.SIGCONT)
+            return [tuple(map(int, pair.split("/"))) for pair in agent.stdout.readline().split()]
+
+        traps = []
+        for _ in range(6):
+            counts = counts_while_stopped()
+            assert counts_while_stopped() == counts
+            traps += [(count, limit) for count, limit in counts if limit > 1]
+        agent.kill()
     assert all(count <= limit <= 100 for count, limit in traps)
     assert any(count == limit for count, limit in traps)
 
