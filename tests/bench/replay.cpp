@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include <fstream>
+#include <thread>
 
 #include "filter/slots.h"
 #include "snapshot/ledger.h"
@@ -128,5 +129,7 @@ void replay(const char* path, std::string_view mode) {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
+  // As in the agent, malloc then takes locks and references are counted atomically.
+  std::thread([] {}).join();
   lw::replay(argv[1], argv[2]);
 }
