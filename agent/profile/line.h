@@ -122,7 +122,8 @@ struct Line : Turns {
 
   DataPlace place;  // of its first byte
   std::vector<Use> uses;
-  std::vector<Brief> briefs;  // of each use; made anew if it is short
+  // Of each use; made anew if it is short. In a flood most lines have one.
+  absl::InlinedVector<Brief, 1> briefs;
   absl::InlinedVector<ClassCount, 1> classes;
   Amount amount;
   uint64_t transfers = 0;  // HITM and peer samples

@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t kTogetherNs = 2'600'000;
 
 constexpr uint64_t kAdmitOneIn = 8;
+constexpr ptrdiff_t kLookAhead = 8;
 
 // Whether the thread of a use has exited. All the uses of a private line are of the sampled
 // process.
@@ -197,9 +198,15 @@ void Profile::evict_coldest() {
     const uint64_t worth = line.amount.samples + 3 * line.transfers + line.watch.handovers;
     ranked.emplace_back(Rank{worth, line.last.time}, it);
   }
-  std::ranges::sort(ranked, {}, [](const auto& entry) { return entry.first; });
-  for (const auto& [rank, it] : ranked) {
-    if (uses_ <= max_uses_ * 3 / 4) break;
+  // Every line has a use, so no more than these can have to go.
+  const size_t kept = std::min(uses_, max_uses_ * 3 / 4);
+  const auto end = ranked.begin() + std::min(uses_ - kept, ranked.size());
+  const auto rank_of = [](const auto& entry) { return entry.first; };
+  std::ranges::nth_element(ranked, end, {}, rank_of);
+  std::ranges::sort(ranked.begin(), end, {}, rank_of);
+  for (auto entry = ranked.begin(); entry != end && uses_ > kept; ++entry) {
+    if (end - entry > kLookAhead) __builtin_prefetch(&entry[kLookAhead].second->second.uses);
+    const auto it = entry->second;
     uses_ -= it->second.uses.size();
     evicted_ += it->second.amount.samples;
     flooded_ = true;
@@ -210,17 +217,19 @@ void Profile::evict_coldest() {
 
 // Other views hold the same processes, so their counts of references tell nothing.
 void Profile::forget_unused_processes() {
-  absl::flat_hash_set<const Process*> used;
+  absl::flat_hash_set<const Process*> unused;
+  for (const auto& [process, user] : processes_) {
+    if (process->ended) unused.insert(process);
+  }
   for (const auto& [id, line] : lines_) {
+    if (unused.empty()) break;
     if (id.process) {
-      used.insert(id.process);
+      unused.erase(id.process);
     } else {
-      for (const Use& use : line.uses) used.insert(use.process.get());
+      for (const Use& use : line.uses) unused.erase(use.process.get());
     }
   }
-  absl::erase_if(processes_, [&](const auto& entry) {
-    return entry.first->ended && !used.contains(entry.first);
-  });
+  for (const Process* process : unused) processes_.erase(process);
   max_processes_ = std::max(max_uses_, 2 * processes_.size());
 }
 
