@@ -10,11 +10,12 @@ struct Parts {
   Duration head_start;  // of that budget
   double of_machine;    // the agent's own work included
   double doubtful;      // of the machine
+  Duration trap_cost;
 };
-constexpr Parts kPartsAlwaysOn{0.001, 0ms, 0.001, 0.0002};
-constexpr Parts kPartsOnDemand{0.004, 8ms, 0.007, 0.001};
+// The agent's bursts are short and far apart, so each trap bears more of the arming.
+constexpr Parts kPartsAlwaysOn{0.001, 0ms, 0.001, 0.0002, 20us};
+constexpr Parts kPartsOnDemand{0.004, 8ms, 0.007, 0.001, 9us};
 
-constexpr Duration kTrapCost = 9us;
 constexpr Duration kArmingCost = 200us;
 // This holds the agent to one burst a second for a process.
 constexpr Duration kBurstCostAlwaysOn = 1ms;
@@ -37,7 +38,8 @@ bool Allowance::allows_process(int pid, Time now) const {
 }
 
 void Allowance::charge(const Spent& spent, Time now) {
-  const Duration cost = spent.own_time + kTrapCost * spent.traps.size();
+  const Parts& parts = parts_of(always_on_);
+  const Duration cost = spent.own_time + parts.trap_cost * spent.traps.size();
   machine_.spend(now, cost);
   if (spent.doubtful) doubtful_.spend(now, cost);
 
@@ -46,11 +48,10 @@ void Allowance::charge(const Spent& spent, Time now) {
     const auto own = std::ranges::count(
         spent.traps, thread.tid, [](const Trap& trap) { return int(trap.access.sample.tid); });
     Duration& delay = delays[thread.process->pid];
-    delay =
-        always_on_ ? kBurstCostAlwaysOn : std::max<Duration>(delay, kArmingCost + kTrapCost * own);
+    delay = always_on_ ? kBurstCostAlwaysOn
+                       : std::max<Duration>(delay, kArmingCost + parts.trap_cost * own);
   }
   absl::erase_if(by_process_, [&](const auto& entry) { return entry.second.next() + 1min < now; });
-  const Parts& parts = parts_of(always_on_);
   for (const auto& [pid, delay] : delays) {
     by_process_.try_emplace(pid, parts.of_thread, parts.head_start).first->second.spend(now, delay);
   }

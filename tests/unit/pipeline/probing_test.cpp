@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "../profile/scene.h"
+#include "pipeline/allowance.h"
 #include "pipeline/governor.h"
 #include "pipeline/handovers.h"
 #include "pipeline/probe_plan.h"
@@ -87,6 +88,19 @@ TEST(Governor, CountsTheRecordsThatProcessesWrite) {
   building.records = 4000;
   EXPECT_EQ(Governor(101, 20us, {}).review(quiet, 1), std::nullopt);
   EXPECT_LT(Governor(101, 20us, {}).review(building, 1).value_or(101), 70U);
+}
+
+TEST(Allowance, HoldsTheAgentsTrapsToAThousandthOfTheMachine) {
+  Allowance allowance(/*always_on=*/true, /*cpus=*/2, /*is_safe=*/true);
+  const std::vector<Trap> burst = traps(1, LW_OP_STORE);
+  const Time start = Clock::now();
+  size_t count = 0;
+  for (Time now = start; now < start + 1000s; now += 100ms) {
+    if (!allowance.allows(now)) continue;
+    allowance.charge({.traps = burst}, now);
+    count += burst.size();
+  }
+  EXPECT_NEAR(to_seconds(20us * count) / (2 * 1000), 0.001, 0.0001);
 }
 
 TEST(Budget, HoldsWorkToItsFractionAfterTheHeadStart) {
