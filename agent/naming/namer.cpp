@@ -190,7 +190,8 @@ void Namer::hurry() {
 
 void become_naming_child_if_asked(int argc, char** argv) {
   const std::string_view flag = argc > 1 ? argv[1] : "";
-  if (argc == 3 && flag == naming::kChildFlag) naming::serve(std::atoi(argv[2]));
+  if (argc == 3 && flag == naming::kChildFlag)
+    naming::serve(int(std::strtol(argv[2], nullptr, 10)));
   if (argc == 3 && flag == naming::kDownloadFlag) naming::download(argv[2]);
   naming::allow_children();
 }
