@@ -72,6 +72,7 @@ struct Supervisor::Attempt {
   std::vector<FileRef> files;
   Time deadline;
   std::chrono::nanoseconds cpu_deadline{};
+  bool is_greeting = false;  // the child loads at our priority, and then sets its own
   FileRef reading;
   bool timed_out = false;
   std::vector<std::string> hints;
@@ -149,7 +150,8 @@ Result<> Supervisor::start_child() {
   if (started) {
     child_ = std::move(*started);
     born_ = Clock::now();
-    Attempt greeting{.deadline = Clock::now() + kStartPause, .cpu_deadline = kStartPause};
+    Attempt greeting{
+        .deadline = Clock::now() + kStartPause, .cpu_deadline = kStartPause, .is_greeting = true};
     if (const auto note = next_note(greeting)) problem = tamed(note->text);
   }
   if (problem.empty()) return {};
@@ -161,7 +163,7 @@ Result<> Supervisor::start_child() {
 
 std::optional<Note> Supervisor::next_note(Attempt& attempt) {
   while (!orders_.stopping) {
-    child_->set_niceness(niceness());
+    if (!attempt.is_greeting) child_->set_niceness(niceness());
     const bool readable = child_->readable(kTick);
     attempt.timed_out =
         Clock::now() > attempt.deadline || child_->cpu_time() > attempt.cpu_deadline;

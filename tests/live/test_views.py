@@ -155,10 +155,9 @@ def test_a_restart_replaces_the_old_socket_but_not_a_live_one(cgroup, tmp_path):
     assert not path.exists()
 
 
-def naming_children(agent):
-    """Those that have confined themselves."""
+def children_reading(agent, program):
     pids = harness.children(agent.process.pid)
-    return [pid for pid in pids if "Seccomp:\t2" in Path(f"/proc/{pid}/status").read_text()]
+    return [pid for pid in pids if program in Path(f"/proc/{pid}/maps").read_text()]
 
 
 @contextlib.contextmanager
@@ -168,7 +167,7 @@ def stuck_on_a_name(cgroup):
     with contextlib.ExitStack() as stack:
         agent = stack.enter_context(harness.serve("--source", "timer", "--cgroup", cgroup))
         with harness.running(Build("three_lines", "gcc-O2").command(120), cgroup):
-            [child] = harness.wait_for(lambda: naming_children(agent), "the naming child", 60)
+            [child] = harness.wait_for(lambda: children_reading(agent, "three_lines"), "the naming child", 60)
             os.kill(child, signal.SIGSTOP)
         yield agent, child, stack.enter_context(harness.running(SERVER.command(120), cgroup))
 
