@@ -26,8 +26,9 @@ def dwarf_bytes(file: Path) -> int:
 
 def build(directory: Path) -> Path:
     """Links one object that is full of types many times, and the variable's unit last."""
+    # Some assemblers compress by default, which would hide the size.
     subprocess.run(
-        ["g++", "-O2", "-g", "-fno-eliminate-unused-debug-types", "-c", *SOURCES.glob("*.cpp")],
+        ["g++", "-O2", "-g", "-gz=none", "-fno-eliminate-unused-debug-types", "-c", *SOURCES.glob("*.cpp")],
         cwd=directory,
         check=True,
     )
