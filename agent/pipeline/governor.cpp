@@ -10,7 +10,7 @@ namespace {
 constexpr double kBudget = 0.0045;
 // Part of the cost does not fall with the rate, and below this the counters would mean little.
 constexpr unsigned kLowestFraction = 4;
-// What the kernel takes from a process to write one.
+// What the kernel takes from a process to write one, on a busy host.
 constexpr Duration kRecordCost = 1900ns;
 
 }  // namespace
