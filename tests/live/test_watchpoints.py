@@ -63,9 +63,9 @@ def test_traps_that_meet_a_full_ring_are_counted(tmp_path):
             time.sleep(0.4)
             agent.send_signal(signal.SIGCONT)
         agent.terminate()
-        while agent.poll() is None:
+        # Only when it has stopped: SIGCONT would cancel the stop of a leak checker at exit.
+        while os.waitid(os.P_PID, agent.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT).si_code == os.CLD_STOPPED:
             agent.send_signal(signal.SIGCONT)
-            time.sleep(0.01)
     report = json.loads(path.read_text())
     assert report["watchpoints"]["lost_traps"] > 0 and report["accounting"]["lost"]["ring_full"] > 0
     assert harness.is_balanced(report), report["accounting"]
