@@ -9,6 +9,8 @@ if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_CXX_COMPILER_ID}}")
 endif()
 
 option(LINEWATCH_TESTS "Build the tests, workloads and benchmarks" OFF)
+option(CMAKE_UNITY_BUILD "Compile each library as one file, in less than half the time" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_C_STANDARD 23)
 set(CMAKE_CXX_STANDARD 23)

@@ -8,6 +8,8 @@ set(LW_BPF_FLAGS -std=gnu23 -D__TARGET_ARCH_${architecture} -I${PROJECT_SOURCE_D
     ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} --sysroot=${CMAKE_SYSROOT}/
     CACHE INTERNAL "")
 
+add_custom_target(skeletons)
+
 # lw_skeleton(NAME) builds NAME.bpf.c into NAME.skel.h, which users of the target NAME_skeleton
 # can include. -mcpu=v2 keeps to the instructions of Linux 5.10.
 function(lw_skeleton name)
@@ -22,6 +24,7 @@ function(lw_skeleton name)
     DEPENDS ${name}.bpf.c
     DEPFILE ${out}.d)
   add_library(${name}_skeleton INTERFACE ${out}.skel.h)
+  add_dependencies(skeletons ${name}_skeleton)
   target_include_directories(${name}_skeleton SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name}_skeleton INTERFACE PkgConfig::LIBBPF)
 endfunction()

@@ -133,7 +133,8 @@ Result<std::vector<Trap>> Prober::fire(const std::vector<Candidate>& candidates,
       std::this_thread::sleep_for(10ms);
       opened = open();
     }
-    const Burst burst = LW_TRY(std::move(opened));
+    if (!opened) return opened.error();
+    const Burst& burst = *opened;
     programs.burst() = {.stacks_left = kStacksPerBurst};
     burst.arm();
     // Threads that often sleep or wait for a CPU need longer to spend their time.

@@ -26,7 +26,8 @@ Result<Fd> EventSet::open_trace(const pmu::Event& event, int number, Cpu& cpu, T
   attr.sample_id_all = attr.context_switch = 1;
   Result<Fd> switches = open_event(attr, "dummy", target, number);
   if (!switches && switches.error().code == ESRCH) return trace;  // which may own the buffer
-  LW_TRY(redirect(cpu.switches.emplace_back(LW_TRY(std::move(switches))), trace));
+  if (!switches) return switches;
+  LW_TRY(redirect(cpu.switches.emplace_back(std::move(*switches)), trace));
   start(cpu.switches.back());
   return trace;
 }

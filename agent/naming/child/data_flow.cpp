@@ -6,7 +6,7 @@ namespace lw::naming {
 namespace {
 
 constexpr int kMaxPasses = 24;
-constexpr size_t kMaxRemembered = 32;
+constexpr size_t kMaxKnown = 32;
 
 // Null for a stack slot whose content is not known.
 template <typename AnyState>
@@ -38,7 +38,7 @@ std::shared_ptr<DataFlow> DataFlow::around(Binary& binary, uint64_t address) {
   if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) return nullptr;
   const std::vector<AddressRange> ranges = binary.function_ranges(address);
   if (ranges.empty()) return nullptr;
-  if (known.size() > kMaxRemembered) known.clear();
+  if (known.size() > kMaxKnown) known.clear();
   std::shared_ptr<DataFlow>& flow = known[{&binary, ranges.front().start}];
   if (!flow) flow = std::make_shared<DataFlow>(binary, ranges);
   return flow->covers(address) ? flow : nullptr;
