@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import socket
 import stat
@@ -186,3 +187,14 @@ def test_a_report_waits_only_for_its_own_names_and_hurries_those(cgroup):
             waiting.terminate()
             assert "cut short" in json.load(waiting.stdout)["notes"][-1]
         harness.wait_for(lambda: os.getpriority(os.PRIO_PROCESS, child) >= 10, "a low priority")
+
+
+def test_a_terminal_is_told_of_a_long_wait_for_names(cgroup):
+    screen, terminal = (open(fd) for fd in os.openpty())
+    with screen, terminal, stuck_on_a_name(cgroup) as (agent, _, load):
+        top = [harness.LINEWATCH, "top", "--socket", agent.socket, "-p", load.pid, "--sort", "sym", "--duration", 0.5]
+        with harness.started(top, stdout=subprocess.PIPE, stderr=terminal) as waiting:
+            assert select.select([screen], [], [], 20)[0]
+            assert "Ctrl-C prints the report without the missing names" in screen.readline()
+            waiting.send_signal(signal.SIGINT)
+            assert "cut short" in waiting.communicate(timeout=10)[0] and waiting.returncode == 0

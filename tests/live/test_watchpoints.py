@@ -63,7 +63,7 @@ def test_traps_that_meet_a_full_ring_are_counted(tmp_path):
             time.sleep(0.4)
             agent.send_signal(signal.SIGCONT)
         agent.terminate()
-        # Only when it has stopped: SIGCONT would cancel the stop of a leak checker at exit.
+        # Only when it has stopped: LeakSanitizer stops it at exit, and hangs if a SIGCONT cancels that.
         while os.waitid(os.P_PID, agent.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT).si_code == os.CLD_STOPPED:
             agent.send_signal(signal.SIGCONT)
     report = json.loads(path.read_text())
