@@ -111,9 +111,10 @@ def test_filter_and_save_through_the_agent(top, cgroup, tmp_path):
 def test_resize(top):
     tmux = top("--standalone")
     tmux.sees("^> ")
-    for columns, rows in (132, 40), (30, 6), (3, 1), (80, 24):
+    # The end of the last row tells a new picture from the old one, which tmux crops at once.
+    for columns, rows, end in (132, 40, "quit"), (30, 6, "quit"), (3, 1, r"\.\.\."), (80, 24, "quit"):
         tmux("resize-window", "-x", columns, "-y", rows)
-        tmux.sees(rf"\A(.*\n){{{rows - 1}}}E")
+        tmux.sees(rf"\A(.*\n){{{rows - 1}}}.*{end}$")
     tmux.sees(r"^> .*false sharing")
 
 
