@@ -53,11 +53,6 @@ function(lw_library name)
   endif()
 endfunction()
 
-# For code that seldom runs, and takes long to optimise.
-function(lw_unoptimised)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-endfunction()
-
 # In the order of their dependencies: a folder may use only those before it.
 foreach(folder
     agent/sys bpf agent/filter agent/spe agent/pmu agent/process agent/decode agent/profile

@@ -1,6 +1,5 @@
 lw_library(cli lw_daemon lw_recording lw_tui)
 target_link_libraries(lw_cli PRIVATE nlohmann_json::nlohmann_json)
-lw_unoptimised(arguments.cpp config.cpp doctor.cpp list.cpp)
 # doctor checks the very instructions of this loop.
 set_source_files_properties(doctor_loop.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)
