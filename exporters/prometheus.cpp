@@ -40,17 +40,18 @@ struct TextBuffer final : std::streambuf {
 
 // It writes a label's name in one piece, though. So labels that need no escaping travel as part of
 // the next one's name.
-void join_plain(Labels& labels) {
-  if (labels.empty()) return;
+Labels joined(const Labels& labels) {
+  if (labels.empty()) return {};
   std::string plain;
+  plain.reserve(kMaxLabelBytes);
   auto last = labels.begin();
   for (; last + 1 < labels.end() && !last->value.contains('"') && !last->value.contains('\\');
        ++last) {
     plain.append(last->name).append("=\"").append(last->value).append("\",");
   }
-  if (last == labels.begin()) return;
-  last->name = std::move(plain.append(last->name));
-  labels.erase(labels.begin(), last);
+  Labels rest(last, labels.end());
+  rest[0].name = std::move(plain.append(last->name));
+  return rest;
 }
 
 void add(snapshot::Tally& sum, const snapshot::Tally& tally) {
@@ -129,13 +130,13 @@ static Series of_views(const Definition& definition, const std::vector<Rows>& vi
 void Series::add(std::optional<double> value, const Labels& labels) {
   if (!value) return;
   prometheus::ClientMetric& metric = metrics.emplace_back();
-  metric.label = labels;
+  metric.label = joined(labels);
   metric.counter.value = metric.gauge.value = *value;
 }
 
 void Series::add(const Latency& latency, const Labels& labels) {
   prometheus::ClientMetric& metric = metrics.emplace_back();
-  metric.label = labels;
+  metric.label = joined(labels);
   auto& histogram = metric.histogram;
   for (size_t i = 0; i < latency.buckets.size(); ++i) {
     histogram.sample_count += latency.buckets[i];
@@ -158,7 +159,6 @@ std::string render_prometheus(const snapshot::Snapshot& snapshot) {
   const auto put = [&](const char* prefix, const metrics::Definition& definition,
                        metrics::Series series) {
     if (series.metrics.empty()) return;
-    for (prometheus::ClientMetric& metric : series.metrics) metrics::join_plain(metric.label);
     family[0] = {prefix + definition.name, definition.help, definition.type,
                  std::move(series.metrics)};
     prometheus::TextSerializer().Serialize(out, family);

@@ -1,5 +1,6 @@
 #include "exporters/untrusted.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <utf8proc.h>
 
@@ -76,6 +77,9 @@ struct Cleaner {
 }  // namespace
 
 std::string harmless(std::string_view text, size_t max_bytes) {
+  if (text.size() <= max_bytes && std::ranges::all_of(text, absl::ascii_isprint)) {
+    return std::string(text);
+  }
   std::string out;
   size_t cut = 0;  // the last end of a character that leaves room for kCut
   unsigned marks = 0;
